@@ -1,0 +1,1 @@
+"""A headless MuJoCo robot behind an ordinary ROS 2 driver."""

@@ -1,0 +1,135 @@
+"""Conversions between the simulator's values and ROS messages."""
+
+import math
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from geometry_msgs.msg import Quaternion, TransformStamped
+from nav_msgs.msg import Odometry
+from numpy.typing import NDArray
+from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory
+
+from . import camera, lidar
+from .description import BASE_FRAME, Link
+from .drive import Pose
+from .trajectory import Point, Trajectory
+from .world import SERVOS, WHEELS, World
+
+ODOM_FRAME = "odom"
+
+
+def seconds(time: Time | Duration) -> float:
+    return float(time.sec + time.nanosec * 1e-9)
+
+
+def seconds_until(stamp: Time, now: Time) -> float | None:
+    """None for a zero stamp, which by convention means now."""
+    return seconds(stamp) - seconds(now) if stamp.sec or stamp.nanosec else None
+
+
+def trajectory(message: JointTrajectory, now: Time) -> Trajectory:
+    points = [
+        Point(
+            seconds(point.time_from_start),
+            point.positions,
+            point.velocities,
+            point.accelerations,
+            point.effort,
+        )
+        for point in message.points
+    ]
+    return Trajectory(message.joint_names, points, seconds_until(message.header.stamp, now))
+
+
+def odometry(world: World, stamp: Time) -> Odometry:
+    pose, velocity = world.drive.odometry, world.wheel_velocity
+    message = Odometry(header=Header(stamp=stamp, frame_id=ODOM_FRAME), child_frame_id=BASE_FRAME)
+    message.pose.pose.position.x = pose.x
+    message.pose.pose.position.y = pose.y
+    _set_quaternion(message.pose.pose.orientation, _heading(pose))
+    message.twist.twist.linear.x = velocity.linear
+    message.twist.twist.angular.z = velocity.angular
+    return message
+
+
+def odometry_transform(pose: Pose, stamp: Time) -> TransformStamped:
+    return _transform(ODOM_FRAME, BASE_FRAME, (pose.x, pose.y, 0.0), _heading(pose), stamp)
+
+
+def link_transform(link: Link, world: World, stamp: Time) -> TransformStamped:
+    angle = world.position(link.joint) if link.joint else 0.0
+    return _transform(link.parent, link.name, link.position, link.orientation_at(angle), stamp)
+
+
+def joint_state(world: World, stamp: Time) -> JointState:
+    joints = [*SERVOS, *WHEELS]
+    return JointState(
+        header=Header(stamp=stamp),
+        name=joints,
+        position=array("d", map(world.position, joints)),
+        velocity=array("d", map(world.speed, joints)),
+    )
+
+
+def laser_scan(ranges: NDArray[np.float64], period: float, stamp: Time) -> LaserScan:
+    return LaserScan(
+        header=Header(stamp=stamp, frame_id=lidar.FRAME),
+        angle_min=lidar.ANGLE_MIN,
+        angle_max=lidar.ANGLE_MIN + lidar.ANGLE_INCREMENT * (lidar.BEAMS - 1),
+        angle_increment=lidar.ANGLE_INCREMENT,
+        scan_time=period,
+        range_min=lidar.RANGE_MIN,
+        range_max=lidar.RANGE_MAX,
+        ranges=array("f", ranges.tolist()),
+    )
+
+
+def image(picture: NDArray[np.uint8], stamp: Time) -> Image:
+    return Image(
+        header=Header(stamp=stamp, frame_id=camera.FRAME),
+        width=camera.WIDTH,
+        height=camera.HEIGHT,
+        encoding="rgb8",
+        step=3 * camera.WIDTH,
+        # Given any other sequence, rclpy may check every byte in Python.
+        data=array("B", picture.tobytes()),
+    )
+
+
+def camera_info(focal_length: float, stamp: Time) -> CameraInfo:
+    centre_x, centre_y = (camera.WIDTH - 1) / 2, (camera.HEIGHT - 1) / 2
+    projection = np.array(
+        [[focal_length, 0, centre_x, 0], [0, focal_length, centre_y, 0], [0, 0, 1, 0]]
+    )
+    return CameraInfo(
+        header=Header(stamp=stamp, frame_id=camera.FRAME),
+        width=camera.WIDTH,
+        height=camera.HEIGHT,
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=projection[:, :3].ravel(),
+        r=np.eye(3).ravel(),
+        p=projection.ravel(),
+    )
+
+
+def _heading(pose: Pose) -> Sequence[float]:
+    return math.cos(pose.yaw / 2), 0.0, 0.0, math.sin(pose.yaw / 2)
+
+
+def _set_quaternion(message: Quaternion, parts: Sequence[float]) -> None:
+    message.w, message.x, message.y, message.z = parts
+
+
+def _transform(
+    parent: str, child: str, position: Sequence[float], orientation: Sequence[float], stamp: Time
+) -> TransformStamped:
+    message = TransformStamped(header=Header(stamp=stamp, frame_id=parent), child_frame_id=child)
+    translation = message.transform.translation
+    translation.x, translation.y, translation.z = position
+    _set_quaternion(message.transform.rotation, orientation)
+    return message

@@ -1,0 +1,46 @@
+# Builds the Rust binary at install time, and installs it under each node's name.
+function(install_rust_nodes)
+  cmake_parse_arguments(ARG "" "" "NODES;INTERFACES" ${ARGN})
+
+  find_program(CARGO cargo HINTS "$ENV{HOME}/.cargo/bin")
+  if(NOT CARGO)
+    message(FATAL_ERROR "cargo was not found. Install Rust from https://rustup.rs and build again.")
+  endif()
+
+  set(cargo_target_dir "$ENV{CARGO_TARGET_DIR}")
+  if(NOT cargo_target_dir)
+    set(cargo_target_dir "${PROJECT_BINARY_DIR}/target")
+  endif()
+
+  # Without a filter, r2r binds every interface package of the ROS installation.
+  set(idl_filter ${PROJECT_NAME} geometry_msgs nav_msgs rosgraph_msgs sensor_msgs service_msgs
+    std_msgs std_srvs tf2_msgs trajectory_msgs)
+
+  # r2r caches its bindings by environment. The digest makes an edited interface a new environment;
+  # stale bindings would disagree with the C layout.
+  set(digest "")
+  foreach(interface IN LISTS ARG_INTERFACES)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${interface}")
+    file(READ "${PROJECT_SOURCE_DIR}/${interface}" text)
+    string(SHA1 digest "${digest}${interface}${text}")
+  endforeach()
+  list(APPEND idl_filter "digest_${digest}")
+
+  set(ros_prefixes "$ENV{AMENT_PREFIX_PATH}")
+  set(cargo_wrapper "${PROJECT_BINARY_DIR}/cargo")
+  configure_file("${PROJECT_SOURCE_DIR}/cmake/cargo.sh.in" "${cargo_wrapper}" @ONLY)
+
+  install(CODE "
+    execute_process(COMMAND \"${cargo_wrapper}\" build --release --locked RESULT_VARIABLE failed)
+    if(failed)
+      message(FATAL_ERROR \"cargo build failed\")
+    endif()
+
+    set(nodes \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\")
+    file(INSTALL \"${cargo_target_dir}/release/${PROJECT_NAME}\" DESTINATION
+      \"\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\" USE_SOURCE_PERMISSIONS)
+    foreach(node ${ARG_NODES})
+      file(CREATE_LINK ${PROJECT_NAME} \"\${nodes}/\${node}\" SYMBOLIC)
+    endforeach()
+  ")
+endfunction()

@@ -1,0 +1,19 @@
+# A robot with a camera on image_raw and a base on cmd_vel. Copy this file, and launch with
+# config:=your.yaml. docs/parameters.md lists every parameter; config/sim.yaml has joints too.
+
+/**/brain:
+  ros__parameters:
+    # auto: the provider whose key is set, else an OpenAI-compatible server on port 8080.
+    model: {provider: auto}
+    # model: {provider: compatible, name: my-model, base_url: "http://127.0.0.1:11434/v1"}
+    persona: {name: Robo}
+
+/**/perception:
+  ros__parameters:
+    camera: {topic: image_raw}
+
+/**/motion:
+  ros__parameters:
+    base: {cmd_vel_topic: cmd_vel, max_linear: 0.4, max_angular: 1.6, stop_distance: 0.25}
+    # Measure this. The lidar's returns inside it are taken for the robot's own body.
+    footprint: {radius: 0.2}

@@ -1,0 +1,17 @@
+<launch>
+  <arg name="config" default="$(find-pkg-share autonomous_ai)/config/sim.yaml"
+       description="A parameter file, with a section for each node"/>
+  <arg name="namespace" default="" description="The robot's namespace"/>
+  <arg name="use_sim_time" default="false" description="Have the simulator publish /clock, and follow it"/>
+
+  <node pkg="autonomous_ai" exec="sim" namespace="$(var namespace)" output="screen">
+    <param from="$(var config)"/>
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+  </node>
+
+  <include file="$(dirname)/robot.launch.xml">
+    <arg name="config" value="$(var config)"/>
+    <arg name="namespace" value="$(var namespace)"/>
+    <arg name="use_sim_time" value="$(var use_sim_time)"/>
+  </include>
+</launch>

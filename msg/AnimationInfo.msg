@@ -1,0 +1,5 @@
+# Internal. An animation that scripts may play.
+
+string name
+string description
+string emotion  # the emotion that plays it unasked, or empty

@@ -1,0 +1,9 @@
+# Internal. What motion can do right now, sent on every change and as a heartbeat.
+
+bool estopped
+bool has_base
+bool has_gimbal
+bool has_lights
+Calibration calibration
+JointRange[] joints
+AnimationInfo[] animations

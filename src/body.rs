@@ -1,0 +1,159 @@
+//! What `brain` and `motion` say to each other, as plain values.
+
+use std::{num::NonZeroU64, time::Duration};
+
+use serde::Serialize;
+
+/// How long a lease lasts unless it is renewed. With one control tick, it stays under 300 ms.
+pub const LEASE_TERM: Duration = Duration::from_millis(250);
+
+pub type LeaseId = NonZeroU64;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Meters(pub f64);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Radians(pub f64);
+
+/// A speed on the script API's scale of 1 to 255.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Speed(f64);
+
+impl Speed {
+    pub fn new(speed: f64) -> Option<Self> {
+        (1.0..=255.0).contains(&speed).then_some(Self(speed))
+    }
+
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    Forward,
+    Reverse,
+    Left,
+    Right,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Gaze {
+    Left,
+    Right,
+    Up,
+    Down,
+    #[strum(to_string = "center", serialize = "centre")]
+    Center,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Command {
+    /// Keep moving until told otherwise.
+    Start(Direction, Option<Speed>),
+    Stop,
+    Drive(Meters, Option<Speed>),
+    /// To the left.
+    Turn(Radians, Option<Speed>),
+    SetJoint(String, Radians),
+    GetJoint(String),
+    Look(Gaze),
+    Nudge(Gaze, Radians),
+    Play(String),
+    SetLight(String),
+}
+
+/// How a command ended. The error tells the model what to do differently.
+pub type Outcome = Result<Done, String>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Done {
+    /// A line for the script's log, or nothing.
+    pub remark: String,
+    pub position: Option<Radians>,
+}
+
+/// What has happened since a lease was last renewed.
+#[derive(Debug, Default, PartialEq)]
+pub struct Renewal {
+    /// Why a move that was left running has halted.
+    pub fault: Option<String>,
+    pub has_moved: bool,
+}
+
+/// What the robot can do right now.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Body {
+    pub estopped: bool,
+    pub has_base: bool,
+    pub has_gimbal: bool,
+    pub has_lights: bool,
+    pub calibration: Calibration,
+    pub joints: Vec<JointRange>,
+    pub animations: Vec<AnimationInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct JointRange {
+    pub name: String,
+    pub min: f64,
+    pub max: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AnimationInfo {
+    pub name: String,
+    pub description: String,
+    pub emotion: String,
+}
+
+/// What speeds mean on this robot.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Calibration {
+    pub full_speed: f64,
+    pub low_speed: f64,
+    pub suggested_speed: f64,
+    pub full_degrees_per_second: f64,
+    pub low_degrees_per_second: f64,
+    pub cm_per_second: f64,
+}
+
+impl Calibration {
+    pub fn meters_per_second(&self, speed: Option<Speed>) -> f64 {
+        self.cm_per_second / 100.0 * self.or_suggested(speed) / self.suggested_speed
+    }
+
+    /// A line from rest to the low measurement, and another from there through the full one.
+    pub fn radians_per_second(&self, speed: Option<Speed>) -> f64 {
+        let speed = self.or_suggested(speed);
+        let (low, full) = (self.low_degrees_per_second, self.full_degrees_per_second);
+        let degrees = if speed <= self.low_speed {
+            low * speed / self.low_speed
+        } else {
+            low + (full - low) * (speed - self.low_speed) / (self.full_speed - self.low_speed)
+        };
+        degrees.to_radians()
+    }
+
+    fn or_suggested(&self, speed: Option<Speed>) -> f64 {
+        speed.map_or(self.suggested_speed, Speed::get)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{motion::MotionSettings, settings};
+
+    #[test]
+    fn the_default_calibration_passes_through_its_measurements() {
+        let calibration = settings::<MotionSettings>(serde_json::json!({})).calibration;
+        let degrees =
+            |speed| calibration.radians_per_second(Speed::new(speed)).to_degrees().round();
+        assert_eq!([degrees(75.0), degrees(100.0), degrees(200.0)], [30.0, 42.0, 90.0]);
+        assert_eq!(calibration.meters_per_second(None), 0.2);
+        assert_eq!(calibration.meters_per_second(Speed::new(200.0)), 0.4);
+    }
+}

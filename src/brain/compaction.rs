@@ -1,0 +1,113 @@
+//! Rewrites the soul from the oldest exchanges, which then leave the prompt.
+
+use std::{convert::Infallible, time::Duration};
+
+use anyhow::{Context, Result};
+use tokio::time::sleep;
+
+use super::{
+    Brain,
+    inbox::Inbox,
+    reply::without_reasoning,
+    robot::{Activity, Robot},
+};
+use crate::{
+    memory::{Origin, Timestamp},
+    model::{FailureKind, Meter},
+    text,
+};
+
+/// These stay, so that a conversation does not lose its thread.
+const KEPT_EXCHANGES: usize = 2;
+const MAX_SOUL_BYTES: usize = 16 << 10;
+const AFTER_FAILURE: Duration = Duration::from_secs(60);
+
+impl<R: Robot> Brain<R> {
+    pub(super) async fn compact_when_due(&self) -> Infallible {
+        loop {
+            self.history_grew.notified().await;
+            let meter = Meter::default();
+            let compacted = self.compact_if_due(&meter).await;
+            if let Err(failure) = compacted.and(self.account(&meter, Origin::Robot).await) {
+                self.robot.report(
+                    Activity::Error,
+                    &format!("The history was not compacted, and is kept as it is: {failure:#}"),
+                );
+                sleep(AFTER_FAILURE).await;
+            }
+        }
+    }
+
+    /// Empties the prompt's history for a model whose context is full. False if it was empty.
+    pub(super) async fn make_room(&self, meter: &Meter) -> Result<bool> {
+        self.robot.report(
+            Activity::Event,
+            "The model's context is full, so the history is being compacted.",
+        );
+        let has_history = self
+            .memory
+            .with(|store| Ok(store.compact_own()? + store.uncompacted_messages()? > 0))
+            .await?;
+        while self
+            .compact(0, meter)
+            .await
+            .context("The model's context is full, and compacting failed")?
+        {}
+        Ok(has_history)
+    }
+
+    async fn compact_if_due(&self, meter: &Meter) -> Result<()> {
+        self.wait_until(|inbox| !self.settings().model.small || !inbox.is_busy()).await;
+        let settings = self.settings();
+        let (messages, spent) = self
+            .memory
+            .with(|store| Ok((store.uncompacted_messages()?, store.spent(Timestamp::now())?)))
+            .await?;
+        if messages >= settings.compact_every && spent.day_tokens < settings.budget.tokens_per_day {
+            tokio::select! {
+                compacted = self.compact(KEPT_EXCHANGES, meter) => compacted.map(drop)?,
+                // A small model shares one processor between its calls, and the request comes first.
+                () = self.wait_until(Inbox::is_busy), if settings.model.small => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// False when there was nothing to compact, or a reset made the result void.
+    async fn compact(&self, keep: usize, meter: &Meter) -> Result<bool> {
+        let _one_at_a_time = self.compacting.lock().await;
+        let mut batch = self.memory.with(move |store| store.batch(keep)).await?;
+        if batch.exchanges.is_empty() {
+            return Ok(false);
+        }
+        let settings = self.settings();
+        let reply = loop {
+            let request = self.prompts.compaction(
+                &settings,
+                &batch.soul,
+                batch.exchanges.iter().map(|(_, exchange)| exchange),
+            )?;
+            match self.models.main(&settings)?.complete(&request, meter).await {
+                Err(failure)
+                    if failure.kind == FailureKind::Overflow && batch.exchanges.len() > 1 =>
+                {
+                    batch.exchanges.truncate(batch.exchanges.len() / 2);
+                }
+                reply => break reply?,
+            }
+        };
+        let soul = text::cut(without_reasoning(&reply), MAX_SOUL_BYTES);
+        anyhow::ensure!(!soul.is_empty(), "The model wrote no summary.");
+
+        let count = batch.exchanges.len() * 2;
+        let is_stored = self
+            .memory
+            .with(move |store| store.compact(&batch, &soul, settings.max_stored_messages))
+            .await?;
+        if is_stored {
+            self.robot
+                .report(Activity::Event, &format!("Compacted {count} messages into the soul."));
+        }
+        Ok(is_stored)
+    }
+}

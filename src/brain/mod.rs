@@ -1,0 +1,155 @@
+//! Turns requests into model calls, and replies into actions.
+//!
+//! Everything here runs on one thread, so state is shared through cells, never across an await.
+
+mod budget;
+mod compaction;
+mod cycle;
+mod hold;
+mod inbox;
+mod models;
+pub mod node;
+mod perform;
+mod prompt;
+mod reply;
+mod robot;
+mod session;
+mod task;
+mod variables;
+
+use std::{
+    cell::{Cell, RefCell},
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use inbox::{IfBusy, Inbox, Ticket, Unfinished};
+use robot::{Activity, Robot};
+use tokio::sync::{Mutex, Notify, watch};
+
+use crate::{
+    config::brain::BrainSettings,
+    memory::{Memory, Origin, Timestamp},
+    model::Meter,
+};
+
+pub struct Brain<R> {
+    robot: R,
+    settings: watch::Receiver<Arc<BrainSettings>>,
+    models: models::Models,
+    prompts: prompt::Prompts,
+    memory: Memory,
+    inbox: RefCell<Inbox>,
+    inbox_changed: Notify,
+    task: RefCell<task::Task>,
+    budget: RefCell<budget::Budget>,
+    variables: RefCell<variables::Variables>,
+    /// What the model has yet to be told of its last reply.
+    results: RefCell<Vec<String>>,
+    /// What the running request has said.
+    spoken: RefCell<Vec<String>>,
+    emotion: RefCell<String>,
+    request_tokens: Cell<u64>,
+    last_request: Cell<Instant>,
+    last_movement: Cell<Option<Instant>>,
+    history_grew: Notify,
+    compacting: Mutex<()>,
+}
+
+impl<R: Robot> Brain<R> {
+    fn new(
+        robot: R,
+        settings: watch::Receiver<Arc<BrainSettings>>,
+        memory: Memory,
+        data_dir: &Path,
+    ) -> Result<Self> {
+        let models = models::Models::new(&settings.borrow(), data_dir)?;
+        Ok(Self {
+            robot,
+            settings,
+            models,
+            prompts: prompt::Prompts::new()?,
+            memory,
+            inbox: RefCell::default(),
+            inbox_changed: Notify::new(),
+            task: RefCell::default(),
+            budget: RefCell::default(),
+            variables: RefCell::default(),
+            results: RefCell::default(),
+            spoken: RefCell::default(),
+            emotion: RefCell::default(),
+            request_tokens: Cell::default(),
+            last_request: Cell::new(Instant::now()),
+            last_movement: Cell::default(),
+            history_grew: Notify::new(),
+            compacting: Mutex::default(),
+        })
+    }
+
+    fn submit(&self, text: &str, origin: Origin, if_busy: IfBusy) -> Result<Ticket, Unfinished> {
+        let ticket = self.with_inbox(|inbox| inbox.submit(text, origin, if_busy))?;
+        if origin == Origin::Person {
+            self.last_request.set(Instant::now());
+        }
+        Ok(ticket)
+    }
+
+    /// Ends all that is running or waiting. Nothing resumes.
+    fn cancel(&self, why: &'static str) {
+        self.with_inbox(|inbox| inbox.cancel_all(why));
+        self.task.take();
+    }
+
+    async fn reset_memory(&self, forget_soul: bool) -> Result<()> {
+        // A running request would write the erased conversation's next line.
+        self.cancel("The memory was reset.");
+        self.wait_until(|inbox| !inbox.is_cancelling()).await;
+        self.results.take();
+        let names = &self.settings().variables;
+        for name in [&names.request, &names.response] {
+            self.variables.borrow_mut().keep(name, "");
+        }
+        self.memory.with(move |store| store.reset(forget_soul)).await
+    }
+
+    fn since_last_request(&self) -> Duration {
+        self.last_request.get().elapsed()
+    }
+
+    fn settings(&self) -> Arc<BrainSettings> {
+        self.settings.borrow().clone()
+    }
+
+    fn with_inbox<T>(&self, change: impl FnOnce(&mut Inbox) -> T) -> T {
+        self.inbox_changed.notify_waiters();
+        change(&mut self.inbox.borrow_mut())
+    }
+
+    async fn wait_until(&self, condition: impl Fn(&Inbox) -> bool) {
+        while !condition(&self.inbox.borrow()) {
+            self.inbox_changed.notified().await;
+        }
+    }
+
+    fn say(&self, sentence: &str) {
+        self.variables.borrow_mut().keep(&self.settings().variables.response, sentence);
+        self.spoken.borrow_mut().push(sentence.into());
+        self.robot.report(Activity::Speech, sentence);
+    }
+
+    /// Moves what is on the meter into the day's spending.
+    async fn account(&self, meter: &Meter, origin: Origin) -> Result<()> {
+        let (tokens, calls) = (meter.tokens.take(), meter.calls.take());
+        let own_calls = if origin == Origin::Robot { calls } else { 0 };
+        let spent = self.memory.with(move |store| {
+            if calls > 0 {
+                store.spend(tokens, own_calls, Timestamp::now())?;
+            }
+            store.spent(Timestamp::now())
+        });
+        self.robot.report_usage(self.request_tokens.get(), spent.await?);
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+use proptest::{prelude::*, test_runner::RngSeed};
+
+use super::{Section::*, *};
+
+fn parse_chunks<'a>(chunks: impl IntoIterator<Item = &'a str>) -> Vec<Section> {
+    let mut parser = Parser::default();
+    let mut sections: Vec<_> = chunks.into_iter().flat_map(|chunk| parser.push(chunk)).collect();
+    sections.extend(parser.finish());
+    sections
+}
+
+fn parse(reply: &str) -> Vec<Section> {
+    parse_chunks([reply])
+}
+
+fn said(text: &str) -> Section {
+    Sentence(text.into())
+}
+
+#[test]
+fn every_kind_of_section_is_read_in_order() {
+    let reply = r#"<thinking>Left.</thinking><goal state="active">Ball.</goal><memory person='Ada L'>tea</memory>
+        <speak>I see it. On my way.</speak><javascript>go();</javascript><emotion>Excited!</emotion><look/>"#;
+    let expected = [
+        Thought("Left.".into()),
+        Goal(GoalState::Active, "Ball.".into()),
+        Note(crate::memory::Note { person: Some("Ada L".into()), text: "tea".into() }),
+        said("I see it."),
+        said("On my way."),
+        Script("go();".into()),
+        Emotion("excited".into()),
+        Look,
+    ];
+    assert_eq!(parse(reply), expected);
+}
+
+#[test]
+fn a_sentence_is_out_before_its_section_closes() {
+    assert_eq!(Parser::default().push("<speak>Hello. And"), [said("Hello.")]);
+}
+
+#[test]
+fn replies_are_read_as_models_write_them() {
+    let script = |source: &str| Script(source.into());
+    let thought = |text: &str| Thought(text.into());
+    for (reply, expected) in [
+        ("<SPEAK>Hi</Speak><LOOK />", vec![said("Hi"), Look]),
+        ("Sure!\n```xml\n<speak>Hi</speak>\n```\nAnything else?", vec![said("Hi")]),
+        ("<javascript>\n```js\ngo();\n```\n</javascript>", vec![script("go();")]),
+        (
+            "<javascript>if (a<b && c>d) x('<speak>')</javascript>",
+            vec![script("if (a<b && c>d) x('<speak>')")],
+        ),
+        (
+            "<speak>Hi<javascript>go()</javascript><speak>Bye",
+            vec![said("Hi"), script("go()"), said("Bye")],
+        ),
+        ("<speak>Hi</spe", vec![said("Hi")]),
+        ("<speak>1 < 2 is <b>true</b></speak>", vec![said("1 < 2 is true")]),
+        ("<think>a</thinking>Hello.", vec![thought("a"), said("Hello.")]),
+        (
+            "They want a greeting.</think>Hello.",
+            vec![thought("They want a greeting."), said("Hello.")],
+        ),
+        ("<thinking>Greet.\n<speak>Hi</speak>", vec![thought("Greet."), said("Hi")]),
+        ("<thinking>Hmm, so", vec![thought("Hmm, so")]),
+        (" A close-up of a cat.<|im_end|>", vec![said("A close-up of a cat.")]),
+        ("<goal state=DONE/>", vec![Goal(GoalState::Done, String::new())]),
+    ] {
+        assert_eq!(parse(reply), expected, "{reply}");
+    }
+}
+
+#[test]
+fn only_a_complete_script_section_runs() {
+    for reply in [
+        "<javascript>Movement.drive(30);",
+        "<javascript>Movement.drive(30);</javascript",
+        "<think>Perhaps <javascript>Movement.drive(30);</javascript>? No.</think>",
+        "<script>Movement.drive(30);</script>",
+        "```javascript\nMovement.drive(30);\n```",
+        "Movement.drive(30);",
+    ] {
+        assert!(
+            !parse(reply).iter().any(|section| matches!(section, Script(_) | Sentence(_))),
+            "{reply}"
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn chunking_never_changes_the_result(
+        pieces in prop::collection::vec(prop::sample::select(vec![
+            "<speak>", "</speak>", "<javascript>", "</javascript>", "<think>", "</thinking>", "<goal state=\"done\">",
+            "<memory person=é>", "<emotion>", "<look/>", "<", "</", ">", "```", "`", "Hi. ", "é", "🤖", "\n", "a<b", "。",
+        ]), 0..30),
+        cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..20),
+    ) {
+        let reply = pieces.concat();
+        let mut cuts: Vec<_> = cuts.iter().map(|cut| reply.floor_char_boundary(cut.index(reply.len() + 1))).collect();
+        cuts.extend([0, reply.len()]);
+        cuts.sort();
+        prop_assert_eq!(parse_chunks(cuts.windows(2).map(|cut| &reply[cut[0]..cut[1]])), parse(&reply));
+    }
+}

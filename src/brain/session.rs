@@ -1,0 +1,130 @@
+//! One script's run: what each of its calls does.
+
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::{
+    Brain,
+    hold::Hold,
+    robot::{Activity, Robot},
+};
+use crate::{
+    body::{Command, Radians},
+    script::{Answer, Call, Host, Runner},
+    text,
+};
+
+/// A move that lasted less than this did nothing that anyone could see.
+const AT_ONCE: Duration = Duration::from_millis(100);
+const ENDED_AT_ONCE: &str = "Nothing happened: the script started a move and ended at once, and the base stops when \
+    a script ends. Follow the call with sleep(ms), or use Movement.drive(cm), turnLeft(degrees) or turnRight(degrees).";
+
+pub struct ScriptReport {
+    /// What it printed and returned.
+    pub output: String,
+    pub error: Option<String>,
+    pub has_moved: bool,
+}
+
+struct Session<'a, R: Robot> {
+    brain: &'a Brain<R>,
+    hold: &'a Hold<'a, R>,
+    max_bytes: usize,
+    output: String,
+    said_bytes: usize,
+    /// When a move that has not been stopped was started.
+    moving_since: Option<Instant>,
+}
+
+impl<R: Robot> Brain<R> {
+    pub(super) async fn run_script(&self, runner: &mut Runner, source: &str) -> ScriptReport {
+        let limits = self.settings().script;
+        self.robot.report(Activity::Script, &text::cut(source, limits.source_bytes));
+        let hold = Hold::new(&self.robot, limits.total);
+        let mut session = Session {
+            brain: self,
+            hold: &hold,
+            max_bytes: limits.output_bytes,
+            output: String::new(),
+            said_bytes: 0,
+            moving_since: None,
+        };
+        let run = async {
+            if let Some(value) = runner.run(source, limits, &mut session).await? {
+                session.print(&format!("Result: {value}"));
+            }
+            session.come_to_rest().await
+        };
+        let error =
+            hold.during(run).await.err().map(|error| text::cut(&error, limits.output_bytes));
+        let report = ScriptReport { output: session.output, error, has_moved: hold.has_moved() };
+        drop(hold);
+
+        if let Some(error) = &report.error {
+            self.robot.report(Activity::Error, &format!("The script failed: {error}"));
+        }
+        runner.prepare(limits);
+        report
+    }
+}
+
+impl<R: Robot> Session<'_, R> {
+    fn print(&mut self, line: &str) {
+        if let Some(room) = self.max_bytes.checked_sub(self.output.len()) {
+            let line = text::cut(line, room);
+            self.brain.robot.report(Activity::Output, &line);
+            self.output.extend([&line, "\n"]);
+        }
+    }
+
+    async fn come_to_rest(&mut self) -> Result<(), String> {
+        let Some(since) = self.moving_since else { return Ok(()) };
+        let ended_at_once = since.elapsed() < AT_ONCE;
+        self.hold.command(Command::Stop).await?;
+        if ended_at_once { Err(ENDED_AT_ONCE.into()) } else { Ok(()) }
+    }
+
+    async fn command(&mut self, command: Command) -> Answer {
+        let moving_since = match command {
+            Command::Start(..) => self.moving_since.or(Some(Instant::now())),
+            Command::Stop | Command::Drive(..) | Command::Turn(..) => None,
+            _ => self.moving_since,
+        };
+        let done = self.hold.command(command).await?;
+        self.moving_since = moving_since;
+        if !done.remark.is_empty() {
+            self.print(&done.remark);
+        }
+        Ok(json!(
+            done.position.map(|Radians(position)| (position.to_degrees() * 10.0).round() / 10.0)
+        ))
+    }
+}
+
+impl<R: Robot> Host for Session<'_, R> {
+    async fn call(&mut self, call: Call) -> Answer {
+        match call {
+            Call::Move(command) => return self.command(command).await,
+            Call::Sleep(duration) => self.hold.sleep(duration).await?,
+            Call::Print(line) => self.print(&line),
+            Call::Say(text) => {
+                self.said_bytes += text.len();
+                if self.said_bytes > self.max_bytes {
+                    return Err(format!(
+                        "A script may say at most {} bytes. Say less.",
+                        self.max_bytes
+                    ));
+                }
+                super::reply::sentences(&text).iter().for_each(|sentence| self.brain.say(sentence));
+            }
+            Call::GetVar(name) => return Ok(json!(self.brain.variables.borrow().get(&name))),
+            Call::SetVar(name, value) => self.brain.variables.borrow_mut().set(&name, value)?,
+            Call::Search(words) => {
+                let found = self.brain.memory.with(move |store| store.search(&words)).await;
+                return found.map(|found| json!(found)).map_err(|failure| format!("{failure:#}"));
+            }
+        }
+        Ok(Value::Null)
+    }
+}

@@ -1,0 +1,248 @@
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Reader, Settings};
+use crate::model::Provider;
+
+pub struct BrainSettings {
+    pub model: ModelSettings,
+    /// A vision model that describes pictures to a `model` that reads only text.
+    pub captioner: Option<EndpointSettings>,
+    pub persona: Persona,
+    pub max_iterations: usize,
+    pub compact_every: usize,
+    pub max_stored_messages: usize,
+    pub goal: GoalLimits,
+    pub budget: BudgetLimits,
+    pub variables: VariableNames,
+    pub script: ScriptLimits,
+}
+
+pub struct GoalLimits {
+    pub max_failures: usize,
+    pub stall: Duration,
+}
+
+pub struct BudgetLimits {
+    pub tokens_per_day: u64,
+    pub own_calls_per_hour: u32,
+    pub own_calls_per_day: u32,
+}
+
+/// The variables that `brain` keeps up to date.
+pub struct VariableNames {
+    pub request: String,
+    pub response: String,
+    pub emotion: String,
+}
+
+pub struct ModelSettings {
+    pub endpoint: EndpointSettings,
+    pub vision: bool,
+    pub small: bool,
+    pub max_tokens: usize,
+}
+
+#[derive(Clone)]
+pub struct EndpointSettings {
+    /// `None` leaves the choice to whichever key is set.
+    pub provider: Option<Provider>,
+    pub name: Option<String>,
+    pub base_url: Option<reqwest::Url>,
+    pub connect_timeout: Duration,
+    pub silence_timeout: Duration,
+}
+
+#[derive(Serialize)]
+pub struct Persona {
+    pub name: String,
+    pub robot_type: String,
+    pub traits: Vec<String>,
+    pub interests: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct ScriptLimits {
+    pub source_bytes: usize,
+    pub memory_bytes: usize,
+    pub output_bytes: usize,
+    pub computing: Duration,
+    pub total: Duration,
+}
+
+impl Settings for BrainSettings {
+    fn read(p: &mut Reader) -> Self {
+        Self {
+            model: p.group("model", ModelSettings::read),
+            captioner: Some(p.group("captioner", EndpointSettings::read))
+                .filter(|captioner| captioner.provider.is_some() || captioner.base_url.is_some()),
+            persona: p.group("persona", Persona::read),
+            max_iterations: p.count(
+                "max_iterations",
+                50,
+                1..=1000,
+                "The most model calls that one request may take.",
+            ),
+            compact_every: p.count(
+                "compact_every",
+                50,
+                10..=1000,
+                "How many messages make the soul be rewritten.",
+            ),
+            max_stored_messages: p.count(
+                "memory.max_messages",
+                200_000,
+                100..=10_000_000,
+                "How many compacted messages stay searchable.",
+            ),
+            goal: p.group("goal", |p| GoalLimits {
+                max_failures: p.count(
+                    "max_failures",
+                    5,
+                    1..=100,
+                    "Failures in a row after which the robot gives up.",
+                ),
+                stall: p.seconds(
+                    "stall_seconds",
+                    120.0,
+                    1.0..=86400.0,
+                    "Seconds without progress after which it does.",
+                ),
+            }),
+            budget: p.group("budget", BudgetLimits::read),
+            variables: p.group("variables", |p| VariableNames {
+                request: p.text(
+                    "request",
+                    "$AutonomousAIRequest",
+                    "The variable that holds the last request.",
+                ),
+                response: p.text(
+                    "response",
+                    "$AutonomousAIResponse",
+                    "The variable that holds the last sentence.",
+                ),
+                emotion: p.text(
+                    "emotion",
+                    "$AutonomousAIEmotion",
+                    "The variable that holds the emotion.",
+                ),
+            }),
+            script: p.group("script", ScriptLimits::read),
+        }
+    }
+}
+
+impl ModelSettings {
+    fn read(p: &mut Reader) -> Self {
+        Self {
+            endpoint: EndpointSettings::read(p),
+            vision: p.flag("vision", true, "Whether the model reads pictures. With a captioner it is sent none."),
+            small: p.flag(
+                "small",
+                false,
+                "For models under about 4 billion parameters: a short prompt with examples, and a grammar where the server takes one.",
+            ),
+            max_tokens: p.count("max_tokens", 2048, 16..=128_000, "The longest reply, in tokens."),
+        }
+    }
+}
+
+impl EndpointSettings {
+    fn read(p: &mut Reader) -> Self {
+        let mut providers = vec![("auto", None)];
+        providers.extend(Provider::ALL.map(|provider| (provider.facts().name, Some(provider))));
+        // Whoever could change where requests go could collect the key and the pictures.
+        let (provider, address) = p.read_only(|p| {
+            (
+                p.choice("provider", &providers, "Who serves the model."),
+                p.optional_text("base_url", "", "The server's address. Empty: the provider's own."),
+            )
+        });
+        let base_url = (address.as_ref().and_then(|address| reqwest::Url::parse(address).ok()))
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        p.require(
+            "base_url",
+            address.is_none() || base_url.is_some(),
+            "an address such as http://127.0.0.1:8080/v1",
+        );
+        if base_url.as_ref().is_some_and(|url| {
+            !url.username().is_empty() || url.password().or(url.query()).is_some()
+        }) {
+            p.refuse_secret("base_url");
+        }
+        Self {
+            provider,
+            name: p.optional_text("name", "", "The model's name. Empty: the provider's default."),
+            base_url,
+            connect_timeout: p.read_only(|p| {
+                p.seconds("connect_timeout", 5.0, 0.1..=120.0, "Seconds to wait for a connection.")
+            }),
+            silence_timeout: p.seconds(
+                "silence_timeout",
+                60.0,
+                0.1..=3600.0,
+                "Seconds to wait for the next part of a reply.",
+            ),
+        }
+    }
+}
+
+impl Persona {
+    fn read(p: &mut Reader) -> Self {
+        Self {
+            name: p.text("name", "Robo", "What the robot calls itself."),
+            robot_type: p.text(
+                "type",
+                "Humanoid",
+                "Humanoid, Hexapod, Tracked Rover, Wheeled, Drone, Stationary or your own words. It shapes the prompt only.",
+            ),
+            traits: p.list("traits", "The robot's character, such as Witty or Pirate."),
+            interests: p.text("interests", "", "What the robot likes to talk about."),
+        }
+    }
+}
+
+impl BudgetLimits {
+    fn read(p: &mut Reader) -> Self {
+        let mut cap = |name, default, description| {
+            p.count(name, default, 0..=2_000_000_000, description) as u32
+        };
+        Self {
+            tokens_per_day: cap(
+                "tokens_per_day",
+                5_000_000,
+                "The most tokens in any 24 hours, for all calls.",
+            )
+            .into(),
+            own_calls_per_hour: cap(
+                "own_calls_per_hour",
+                120,
+                "The most model calls in an hour that nobody asked for.",
+            ),
+            own_calls_per_day: cap("own_calls_per_day", 500, "The same, in 24 hours."),
+        }
+    }
+}
+
+impl ScriptLimits {
+    fn read(p: &mut Reader) -> Self {
+        Self {
+            source_bytes: p.count("max_source_kib", 64, 1..=256, "The longest script.") << 10,
+            memory_bytes: p.count("max_memory_mib", 128, 32..=2048, "A script's memory.") << 20,
+            output_bytes: p.count(
+                "max_output_kib",
+                4,
+                1..=64,
+                "How much a script may print, and how much it may say.",
+            ) << 10,
+            computing: p.seconds(
+                "max_computing_seconds",
+                2.0,
+                0.1..=60.0,
+                "How long a script may compute without waiting on the robot.",
+            ),
+            total: p.seconds("max_seconds", 120.0, 1.0..=3600.0, "How long a script may run."),
+        }
+    }
+}

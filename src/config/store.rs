@@ -1,0 +1,126 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail};
+
+use super::{Common, Declaration, Reader, Settings, Values};
+use crate::{files, text};
+
+/// A node's parameters: those it was launched with, under the changes made to it since.
+#[derive(Clone)]
+pub struct Store {
+    launched: Values,
+    changes: Values,
+    changes_file: PathBuf,
+    declared: Vec<Declaration>,
+}
+
+impl Store {
+    pub fn open<S: Settings>(launched: Values, changes_file: PathBuf) -> Result<(Self, S)> {
+        let changes = files::read_json(&changes_file)?.unwrap_or_default();
+        let mut store =
+            Self { launched, changes: Values::new(), changes_file, declared: Vec::new() };
+        store.read::<S>()?;
+        store.changes = changes;
+        let settings = store.read().with_context(|| {
+            format!("Correct or delete the stored changes in {}", store.changes_file.display())
+        })?;
+        Ok((store, settings))
+    }
+
+    pub fn declared(&self) -> &[Declaration] {
+        &self.declared
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Declaration> {
+        self.declared.iter().find(|declaration| declaration.name == name)
+    }
+
+    /// What the user should hear at start: unknown names, and stored changes that are in force.
+    pub fn warnings(&self) -> Vec<String> {
+        let unknown = self.launched.keys().filter(|name| self.find(name).is_none());
+        let overriding = (self.changes.iter())
+            .filter(|(name, value)| self.launched.get(*name) != Some(value))
+            .map(|(name, value)| {
+                let file = self.changes_file.display();
+                format!("{name} is {value}, as set in an earlier run. That overrides the parameter file until it is removed from {file}.")
+            });
+        unknown.map(|name| self.unknown(name)).chain(overriding).collect()
+    }
+
+    /// Checks and stores all of `changes`, or none of them.
+    pub fn change<S: Settings>(&self, changes: Values) -> Result<(Self, S)> {
+        let mut changed = self.clone();
+        changed.changes.extend(changes.clone());
+        let settings = changed.read();
+        for name in changes.keys() {
+            match changed.find(name) {
+                None if settings.is_ok() => bail!(self.unknown(name)),
+                Some(declared) if declared.read_only => {
+                    bail!(
+                        "Parameter {name} is read-only: set it in the parameter file and restart."
+                    )
+                }
+                _ => {}
+            }
+        }
+        let settings = settings?;
+        files::write_json(&self.changes_file, &changed.changes)?;
+        Ok((changed, settings))
+    }
+
+    fn read<S: Settings>(&mut self) -> Result<S> {
+        let mut given = self.launched.clone();
+        given.extend(self.changes.clone());
+        let ((_, settings), declared) =
+            Reader::read::<(Common, S)>(&given).map_err(|e| anyhow!(e))?;
+        self.declared = declared;
+        Ok(settings)
+    }
+
+    fn unknown(&self, name: &str) -> String {
+        let known = self.declared.iter().map(|declaration| declaration.name.as_str());
+        let nearest = text::nearest(name, known).unwrap_or_default();
+        format!("There is no parameter {name}. The nearest is {nearest}.")
+    }
+}
+
+impl<A: Settings, B: Settings> Settings for (A, B) {
+    fn read(parameters: &mut Reader) -> Self {
+        (A::read(parameters), B::read(parameters))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::{Value, brain::BrainSettings};
+
+    fn one(name: &str, value: i64) -> Values {
+        Values::from([(name.into(), Value::Integer(value))])
+    }
+
+    #[test]
+    fn a_change_outlives_a_restart_and_is_announced() {
+        let folder = tempfile::tempdir().unwrap();
+        let open =
+            || Store::open::<BrainSettings>(one("max_iterations", 9), folder.path().join("c"));
+        open().unwrap().0.change::<BrainSettings>(one("max_iterations", 3)).unwrap();
+
+        let (store, settings) = open().unwrap();
+        assert_eq!(settings.max_iterations, 3);
+        assert!(store.warnings()[0].starts_with("max_iterations is 3, as set in an earlier run"));
+    }
+
+    #[test]
+    fn refused_changes_store_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("c");
+        let (store, _) = Store::open::<BrainSettings>(Values::new(), file.clone()).unwrap();
+        let refusal = |name| store.change::<BrainSettings>(one(name, 0)).err().unwrap().to_string();
+
+        assert!(refusal("max_iterations").contains("from 1 to 1000"));
+        assert!(refusal("max_iteration").contains("The nearest is max_iterations"));
+        assert!(refusal("data_dir").contains("read-only"));
+        assert!(!file.exists());
+    }
+}

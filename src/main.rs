@@ -1,0 +1,34 @@
+//! One binary, installed under each node's name.
+
+mod body;
+mod brain;
+mod config;
+mod files;
+mod memory;
+mod model;
+mod motion;
+mod perception;
+mod ros;
+mod script;
+mod text;
+mod tools;
+
+use std::{path::PathBuf, process::ExitCode};
+
+fn main() -> ExitCode {
+    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    match program.file_name().and_then(|name| name.to_str()) {
+        Some(name @ "brain") => ros::run(name, brain::node::run),
+        Some(name @ "motion") => ros::run(name, motion::node::run),
+        Some(name @ "perception") => ros::run(name, perception::node::run),
+        Some("key") => tools::run(tools::key::main),
+        Some("memory") => tools::run(tools::memory::main),
+        Some(script::SANDBOX_PROGRAM) => script::sandbox_main(),
+        _ => {
+            eprintln!(
+                "Run this program by one of its names: brain, motion, perception, key or memory."
+            );
+            ExitCode::FAILURE
+        }
+    }
+}

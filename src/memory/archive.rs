@@ -1,0 +1,139 @@
+//! The whole memory as one JSON document.
+
+use anyhow::{Result, ensure};
+use rusqlite::params;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Person, Store,
+    store::{self, FORMAT},
+};
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Archive {
+    format: i32,
+    soul: String,
+    people: Vec<Person>,
+    notes: Vec<StoredNote>,
+    pub exchanges: Vec<StoredExchange>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct StoredNote {
+    time: i64,
+    own: bool,
+    text: String,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StoredExchange {
+    time: i64,
+    own: bool,
+    pub compacted: bool,
+    user: String,
+    assistant: String,
+}
+
+impl Archive {
+    pub fn parse(json: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: i32,
+        }
+        let json = json.trim_start_matches('\u{feff}');
+        let Header { format } = serde_json::from_str(json)?;
+        ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
+        let archive: Self = serde_json::from_str(json)?;
+        for (StoredExchange { user, assistant, .. }, number) in archive.exchanges.iter().zip(1..) {
+            ensure!(
+                !user.trim().is_empty() && !assistant.trim().is_empty(),
+                "exchange {number} has a blank message, which providers refuse"
+            );
+        }
+        Ok(archive)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.soul.is_empty()
+            && self.people.is_empty()
+            && self.notes.is_empty()
+            && self.exchanges.is_empty()
+    }
+}
+
+impl Store {
+    pub fn export(&self) -> Result<Archive> {
+        let _one_moment = self.db.unchecked_transaction()?;
+        Ok(Archive {
+            format: FORMAT,
+            soul: self.soul()?,
+            people: self.rows(
+                "SELECT name, time, note FROM people ORDER BY name",
+                [],
+                store::person,
+            )?,
+            notes: self.rows("SELECT time, own, text FROM notes ORDER BY id", [], |row| {
+                Ok(StoredNote { time: row.get(0)?, own: row.get(1)?, text: row.get(2)? })
+            })?,
+            exchanges: self.rows(
+                "SELECT time, own, compacted, user, assistant FROM exchanges ORDER BY id",
+                [],
+                |row| {
+                    let (time, own, compacted, user, assistant) = row.try_into()?;
+                    Ok(StoredExchange { time, own, compacted, user, assistant })
+                },
+            )?,
+        })
+    }
+
+    /// Replaces everything but the spending, or on an error nothing.
+    pub fn import(&mut self, archive: &Archive) -> Result<()> {
+        let change = self.db.transaction()?;
+        store::erase(&change, true)?;
+        change.execute("UPDATE soul SET text = ?", [&archive.soul])?;
+        for Person { name, time, note } in &archive.people {
+            change.execute("INSERT INTO people VALUES (?, ?, ?)", params![name, time, note])?;
+        }
+        for StoredNote { time, own, text } in &archive.notes {
+            change.execute(
+                "INSERT INTO notes (time, own, text) VALUES (?, ?, ?)",
+                params![time, own, text],
+            )?;
+        }
+        for StoredExchange { time, own, compacted, user, assistant } in &archive.exchanges {
+            change
+                .prepare_cached("INSERT INTO exchanges (time, own, compacted, user, assistant) VALUES (?, ?, ?, ?, ?)")?
+                .execute(params![time, own, compacted, user, assistant])?;
+        }
+        Ok(change.commit()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::{
+        Origin,
+        store::tests::{say, store},
+    };
+
+    #[test]
+    fn an_export_imports_whole_and_searchable() {
+        let ((mut old, _a), (mut new, _b)) = (store(), store());
+        say(&mut old, Origin::Person, "café");
+        old.compact(&old.batch(0).unwrap(), "soul", 4).unwrap();
+        say(&mut old, Origin::Robot, "hum");
+        say(&mut new, Origin::Person, "replaced");
+
+        let json = serde_json::to_string(&old.export().unwrap()).unwrap();
+        new.import(&Archive::parse(&format!("\u{feff}{json}")).unwrap()).unwrap();
+        assert_eq!(new.export().unwrap(), old.export().unwrap());
+        assert_eq!(
+            [new.search("cafe").unwrap().len(), new.search("replaced").unwrap().len()],
+            [1, 0]
+        );
+    }
+}

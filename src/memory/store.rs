@@ -1,0 +1,400 @@
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use rusqlite::{Connection, OpenFlags, Params, Row, params};
+use serde::Serialize;
+
+use super::{Note, Origin, Person, Recall, Spent, Timestamp};
+use crate::{model::Exchange, text};
+
+pub(super) const FORMAT: i32 = 1;
+/// The robot's own exchanges leave the prompt in batches, so that its prefix changes seldom.
+const MAX_OWN_EXCHANGES: i64 = 20;
+const MAX_NOTES: i64 = 1000;
+const MAX_NOTE_BYTES: usize = 500;
+const MINUTES_A_DAY: i64 = 24 * 60;
+
+pub struct Store {
+    pub(super) db: Connection,
+    /// Counts resets, so that a compaction that began before one can tell.
+    resets: u64,
+    _lock: Option<File>,
+}
+
+/// The oldest of people's exchanges, on their way into the soul.
+pub struct Batch {
+    pub soul: String,
+    pub exchanges: Vec<(i64, Exchange)>,
+    resets: u64,
+}
+
+#[derive(Serialize)]
+pub struct Found {
+    time: String,
+    heard: String,
+    replied: String,
+}
+
+pub(super) fn file(data_dir: &Path) -> PathBuf {
+    data_dir.join("memory.sqlite")
+}
+
+impl Store {
+    pub fn open(data_dir: &Path) -> Result<Self> {
+        let folder = data_dir.display();
+        let lock = (fs::create_dir_all(data_dir)
+            .and_then(|()| File::create(data_dir.join("memory.lock"))))
+        .with_context(|| format!("Cannot write to {folder}; set data_dir"))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "Another brain is using {folder}. Stop it, or give this one its own namespace or data_dir."
+                )
+            }
+            locked => locked?,
+        }
+        let open = || {
+            let mut db = Connection::open(file(data_dir))?;
+            if db.query_one("SELECT count(*) FROM sqlite_schema", [], |row| row.get::<_, i64>(0))?
+                == 0
+            {
+                let creation = db.transaction()?;
+                creation.execute_batch(include_str!("schema.sql"))?;
+                creation.pragma_update(None, "user_version", FORMAT)?;
+                creation.commit()?;
+            }
+            check_format(&db)?;
+            db.execute_batch(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
+            )?;
+            anyhow::Ok(Self { db, resets: 0, _lock: Some(lock) })
+        };
+        open().with_context(|| {
+            format!(
+                "Cannot open {}, which was left as it is (move it away to start afresh)",
+                file(data_dir).display()
+            )
+        })
+    }
+
+    pub fn open_to_read(data_dir: &Path) -> Result<Self> {
+        let open = || {
+            let db = Connection::open_with_flags(file(data_dir), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            check_format(&db)?;
+            anyhow::Ok(Self { db, resets: 0, _lock: None })
+        };
+        open().with_context(|| {
+            format!("Cannot read {}; check --namespace and --data-dir", file(data_dir).display())
+        })
+    }
+
+    /// While compaction keeps failing, only the newest `max_exchanges` of people's are recalled.
+    pub fn recall(&self, max_exchanges: usize) -> Result<Recall> {
+        let history = "SELECT user, assistant FROM exchanges WHERE id IN (
+                           SELECT id FROM (SELECT id FROM exchanges WHERE compacted = 0 AND own = 0 ORDER BY id DESC LIMIT ?)
+                           UNION SELECT id FROM exchanges WHERE compacted = 0 AND own = 1
+                       ) ORDER BY id";
+        let notes = "SELECT text FROM notes WHERE id IN (
+                         SELECT id FROM (SELECT id FROM notes WHERE own = 0 ORDER BY id DESC LIMIT 10)
+                         UNION SELECT id FROM (SELECT id FROM notes WHERE own = 1 ORDER BY id DESC LIMIT 3)
+                     ) ORDER BY id";
+        Ok(Recall {
+            soul: self.soul()?,
+            history: self.rows(history, [max_exchanges as i64], exchange)?,
+            notes: self.rows(notes, [], |row| row.get(0))?,
+            people: self.rows(
+                "SELECT name, time, note FROM people ORDER BY time DESC, name LIMIT 20",
+                [],
+                person,
+            )?,
+        })
+    }
+
+    pub fn add(
+        &mut self,
+        exchange: &Exchange,
+        notes: &[Note],
+        origin: Origin,
+        Timestamp(time): Timestamp,
+        max_messages: usize,
+    ) -> Result<()> {
+        let own = origin == Origin::Robot;
+        let change = self.db.transaction()?;
+        change.execute(
+            "INSERT INTO exchanges (time, own, compacted, user, assistant) VALUES (?, ?, 0, ?, ?)",
+            params![time, own, exchange.user, exchange.assistant],
+        )?;
+        for Note { person, text } in notes {
+            let text = text::cut(text, MAX_NOTE_BYTES);
+            match person {
+                Some(name) => change.execute(
+                    "INSERT OR REPLACE INTO people VALUES (?, ?, ?)",
+                    params![name, time, text],
+                )?,
+                None => change.execute(
+                    "INSERT INTO notes (time, own, text) VALUES (?, ?, ?)",
+                    params![time, own, text],
+                )?,
+            };
+        }
+        if !notes.is_empty() {
+            change.execute(
+                "DELETE FROM notes WHERE id IN (SELECT id FROM notes WHERE own = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                params![own, MAX_NOTES],
+            )?;
+        }
+        // Idle chatter is never summarised, so it cannot crowd people out of the soul.
+        let compacted = change.execute(
+            "UPDATE exchanges SET compacted = 1
+             WHERE id IN (SELECT id FROM exchanges WHERE compacted = 0 AND own = 1 ORDER BY id LIMIT ?1 / 2)
+               AND (SELECT count(*) FROM exchanges WHERE compacted = 0 AND own = 1) > ?1",
+            [MAX_OWN_EXCHANGES],
+        )?;
+        if compacted > 0 {
+            prune(&change, max_messages)?;
+        }
+        Ok(change.commit()?)
+    }
+
+    /// How many messages of people's exchanges the prompt holds.
+    pub fn uncompacted_messages(&self) -> Result<usize> {
+        let count = "SELECT 2 * count(*) FROM exchanges WHERE compacted = 0 AND own = 0";
+        Ok(self.db.query_one(count, [], |row| row.get::<_, u32>(0))? as usize)
+    }
+
+    /// All but the newest `keep`, up to a number that one summary can cover.
+    pub fn batch(&self, keep: usize) -> Result<Batch> {
+        let count = (self.uncompacted_messages()? / 2).saturating_sub(keep).min(500);
+        let oldest = "SELECT user, assistant, id FROM exchanges WHERE compacted = 0 AND own = 0 ORDER BY id LIMIT ?";
+        let exchanges =
+            self.rows(oldest, [count as i64], |row| Ok((row.get(2)?, exchange(row)?)))?;
+        Ok(Batch { soul: self.soul()?, exchanges, resets: self.resets })
+    }
+
+    /// Replaces `batch` with the new `soul`, unless the memory has been reset since it was taken.
+    pub fn compact(&mut self, batch: &Batch, soul: &str, max_messages: usize) -> Result<bool> {
+        let Some((last, _)) = batch.exchanges.last().filter(|_| batch.resets == self.resets) else {
+            return Ok(false);
+        };
+        let change = self.db.transaction()?;
+        change.execute("UPDATE soul SET text = ?", [soul])?;
+        change.execute(
+            "UPDATE exchanges SET compacted = 1 WHERE compacted = 0 AND id <= ?",
+            [last],
+        )?;
+        prune(&change, max_messages)?;
+        change.commit()?;
+        Ok(true)
+    }
+
+    pub fn compact_own(&self) -> Result<usize> {
+        Ok(self
+            .db
+            .execute("UPDATE exchanges SET compacted = 1 WHERE compacted = 0 AND own = 1", [])?)
+    }
+
+    /// The exchanges that match the most of `words`.
+    pub fn search(&self, words: &str) -> Result<Vec<Found>> {
+        // Quoted, the words cannot be read as the index's own query language.
+        let words = words.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let query = words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
+        if query.is_empty() {
+            return Ok(Vec::new());
+        }
+        let best = "SELECT strftime('%Y-%m-%dT%H:%MZ', time, 'unixepoch'),
+                           snippet(search, 0, '', '', '…', 40), snippet(search, 1, '', '', '…', 40)
+                    FROM search JOIN exchanges ON id = search.rowid WHERE search MATCH ? ORDER BY rank LIMIT 5";
+        self.rows(best, [query], |row| {
+            Ok(Found { time: row.get(0)?, heard: row.get(1)?, replied: row.get(2)? })
+        })
+    }
+
+    pub fn reset(&mut self, forget_soul: bool) -> Result<()> {
+        self.resets += 1;
+        let change = self.db.transaction()?;
+        erase(&change, forget_soul)?;
+        change.commit()?;
+        // The log would otherwise keep the erased words on disk.
+        Ok(self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
+
+    pub fn spend(&mut self, tokens: u64, own_calls: u32, Timestamp(time): Timestamp) -> Result<()> {
+        let change = self.db.transaction()?;
+        change.execute(
+            "INSERT INTO spending VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET tokens = tokens + ?2, own_calls = own_calls + ?3",
+            params![time / 60, i64::try_from(tokens)?, own_calls],
+        )?;
+        // Both ways, so that a clock that was once wrong does not hold the budget for years.
+        change.execute(
+            "DELETE FROM spending WHERE abs(minute - ?) > ?",
+            [time / 60, MINUTES_A_DAY],
+        )?;
+        Ok(change.commit()?)
+    }
+
+    pub fn spent(&self, Timestamp(time): Timestamp) -> Result<Spent> {
+        let sums = "SELECT total(tokens), total(own_calls) FILTER (WHERE minute > ?1 - 60), total(own_calls)
+                    FROM spending WHERE abs(minute - ?1) < ?2";
+        Ok(self.db.prepare_cached(sums)?.query_one([time / 60, MINUTES_A_DAY], |row| {
+            Ok(Spent {
+                day_tokens: row.get::<_, f64>(0)? as u64,
+                hour_own_calls: row.get::<_, f64>(1)? as u32,
+                day_own_calls: row.get::<_, f64>(2)? as u32,
+            })
+        })?)
+    }
+
+    pub(super) fn soul(&self) -> Result<String> {
+        Ok(self.db.prepare_cached("SELECT text FROM soul")?.query_one([], |row| row.get(0))?)
+    }
+
+    pub(super) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.db.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+}
+
+/// Forgets compacted exchanges past the limit: the robot's own first, then the oldest.
+fn prune(db: &Connection, max_messages: usize) -> Result<()> {
+    db.execute(
+        "DELETE FROM exchanges WHERE id IN (
+             SELECT id FROM exchanges WHERE compacted = 1 ORDER BY own DESC, id
+             LIMIT max(0, (SELECT count(*) FROM exchanges WHERE compacted = 1) - ?)
+         )",
+        [max_messages as i64 / 2],
+    )?;
+    Ok(())
+}
+
+pub(super) fn erase(db: &Connection, forget_soul: bool) -> Result<()> {
+    db.execute_batch("DELETE FROM exchanges; DELETE FROM notes; INSERT INTO search (search) VALUES ('delete-all')")?;
+    if forget_soul {
+        db.execute_batch("DELETE FROM people; UPDATE soul SET text = ''")?;
+    }
+    Ok(())
+}
+
+fn check_format(db: &Connection) -> Result<()> {
+    let format: i32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
+    Ok(())
+}
+
+fn exchange(row: &Row) -> rusqlite::Result<Exchange> {
+    Ok(Exchange { user: row.get(0)?, assistant: row.get(1)? })
+}
+
+pub(super) fn person(row: &Row) -> rusqlite::Result<Person> {
+    Ok(Person { name: row.get(0)?, time: row.get(1)?, note: row.get(2)? })
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    pub fn store() -> (Store, tempfile::TempDir) {
+        let folder = tempfile::tempdir().unwrap();
+        (Store::open(folder.path()).unwrap(), folder)
+    }
+
+    pub fn say(store: &mut Store, origin: Origin, text: &str) {
+        let exchange = Exchange { user: text.into(), assistant: "ok".into() };
+        store
+            .add(&exchange, &[Note { person: None, text: text.into() }], origin, Timestamp(0), 4)
+            .unwrap();
+    }
+
+    #[test]
+    fn compacted_exchanges_leave_the_prompt_but_are_still_found() {
+        let (mut store, _folder) = store();
+        say(&mut store, Origin::Person, "the keys are in the drawer");
+        let batch = store.batch(0).unwrap();
+        say(&mut store, Origin::Person, "said meanwhile");
+        assert!(store.compact(&batch, "- keys: drawer", 4).unwrap());
+
+        let recall = store.recall(50).unwrap();
+        assert_eq!((recall.soul.as_str(), recall.history.len()), ("- keys: drawer", 1));
+        assert_eq!(store.search("\"key* NEAR(").unwrap()[0].heard, "the keys are in the drawer");
+    }
+
+    #[test]
+    fn a_reset_voids_a_running_compaction_and_leaves_no_trace() {
+        let (mut store, folder) = store();
+        say(&mut store, Origin::Person, "xylophone");
+        let batch = store.batch(0).unwrap();
+        store.reset(false).unwrap();
+
+        assert!(!store.compact(&batch, "- xylophone", 4).unwrap());
+        assert!(store.search("xylophone").unwrap().is_empty());
+        for file in fs::read_dir(folder.path()).unwrap() {
+            assert!(
+                !String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap())
+                    .contains("xylophon")
+            );
+        }
+    }
+
+    #[test]
+    fn idle_chatter_never_pushes_people_out() {
+        let (mut store, _folder) = store();
+        say(&mut store, Origin::Person, "my words");
+        (0..200).for_each(|_| say(&mut store, Origin::Robot, "hum"));
+        let recall = store.recall(10).unwrap();
+        assert!(recall.history.len() <= 21);
+        assert_eq!(
+            (recall.history[0].user.as_str(), recall.notes[0].as_str()),
+            ("my words", "my words")
+        );
+
+        store.compact(&store.batch(0).unwrap(), "soul", 4).unwrap();
+        assert_eq!(store.search("words").unwrap().len(), 1);
+        assert_eq!(
+            store.export().unwrap().exchanges.iter().filter(|exchange| exchange.compacted).count(),
+            2
+        );
+    }
+
+    #[test]
+    fn spending_is_summed_over_the_last_hour_and_day() {
+        let (mut store, _folder) = store();
+        for (hours, tokens) in [(0, 1), (5, 10), (25, 100), (25, 1000)] {
+            store.spend(tokens, 1, Timestamp(hours * 3600)).unwrap();
+        }
+        let spent = store.spent(Timestamp(25 * 3600)).unwrap();
+        assert_eq!(spent, Spent { day_tokens: 1110, hour_own_calls: 2, day_own_calls: 3 });
+    }
+
+    #[test]
+    fn a_full_disk_is_an_error_that_loses_nothing() {
+        let (mut store, _folder) = store();
+        say(&mut store, Origin::Person, "first");
+        store.db.pragma_update(None, "max_page_count", 1).unwrap();
+        let large = Exchange { user: "x".repeat(1 << 20), assistant: "ok".into() };
+        assert!(
+            store
+                .add(&large, &[], Origin::Person, Timestamp(0), 4)
+                .unwrap_err()
+                .to_string()
+                .contains("full")
+        );
+        assert_eq!(store.recall(50).unwrap().history.len(), 1);
+    }
+
+    #[test]
+    fn a_newer_format_is_refused_and_left_alone() {
+        let (store, folder) = store();
+        store.db.pragma_update(None, "user_version", FORMAT + 1).unwrap();
+        drop(store);
+        let before = fs::read(file(folder.path())).unwrap();
+        assert!(format!("{:#}", Store::open(folder.path()).err().unwrap()).contains("format 2"));
+        assert_eq!(fs::read(file(folder.path())).unwrap(), before);
+    }
+}

@@ -1,0 +1,87 @@
+//! Chat Completions: OpenAI, Groq and compatible servers.
+
+use serde_json::{Value, json};
+
+use super::{Dialect, End, Endpoint, Event, Provider, Request, text_of, token_sum};
+
+pub struct Chat;
+
+impl Dialect for Chat {
+    fn path(&self, _: &str) -> String {
+        "chat/completions".into()
+    }
+
+    fn body(&self, request: &Request, endpoint: &Endpoint, takes: &dyn Fn(&str) -> bool) -> Value {
+        let provider = endpoint.provider;
+        // OpenAI looks for a cached prefix only at the marks that a request has, so they all stay.
+        let marks_cache = provider == Provider::OpenAi && takes("prompt_cache");
+        let stable = |text: &str| match marks_cache {
+            true => {
+                json!([{"type": "text", "text": text, "prompt_cache_breakpoint": {"mode": "explicit"}}])
+            }
+            false => json!(text),
+        };
+
+        let mut messages = Vec::new();
+        if !request.system.is_empty() {
+            messages.push(json!({"role": "system", "content": stable(&request.system)}));
+        }
+        for exchange in &request.history {
+            messages.push(json!({"role": "user", "content": exchange.user}));
+            messages.push(json!({"role": "assistant", "content": stable(&exchange.assistant)}));
+        }
+        let content = match request.jpeg_base64() {
+            Some(jpeg) => json!([
+                {"type": "image_url", "image_url": {"url": format!("data:image/jpeg;base64,{jpeg}")}},
+                {"type": "text", "text": request.message},
+            ]),
+            None => json!(request.message),
+        };
+        messages.push(json!({"role": "user", "content": content}));
+
+        // Ollama ignores the newer name for the cap, and OpenAI's reasoning models refuse the older.
+        let cap =
+            if provider == Provider::Compatible { "max_tokens" } else { "max_completion_tokens" };
+        let mut body = json!({"model": endpoint.model, "stream": true, cap: request.max_tokens});
+        body["messages"] = messages.into();
+        let mut offer = |field: &str, value: Value| {
+            if takes(field) {
+                body[field] = value;
+            }
+        };
+        offer("reasoning_effort", json!("none"));
+        if provider != Provider::Groq {
+            offer("stream_options", json!({"include_usage": true}));
+        }
+        if marks_cache {
+            offer("prompt_cache_options", json!({"mode": "explicit"}));
+        }
+        if let Some(grammar) = request.grammar.as_ref().filter(|_| provider == Provider::Compatible)
+        {
+            offer("grammar", json!(grammar));
+            // A model that needs a grammar also does best with its likeliest words.
+            offer("temperature", json!(0));
+        }
+        body
+    }
+
+    fn event(&self, data: &Value) -> Event {
+        let choice = &data["choices"][0];
+        let usage =
+            if data["usage"].is_object() { &data["usage"] } else { &data["x_groq"]["usage"] };
+        Event {
+            text: text_of(&choice["delta"]["content"]),
+            refusal: text_of(&choice["delta"]["refusal"]),
+            input_tokens: token_sum(usage, &["prompt_tokens"]),
+            output_tokens: token_sum(usage, &["completion_tokens"]),
+            end: choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()).map(
+                |reason| match reason {
+                    "length" => End::TooLong,
+                    "content_filter" | "error" => End::Blocked(reason.into()),
+                    _ => End::Complete,
+                },
+            ),
+            is_last: false,
+        }
+    }
+}

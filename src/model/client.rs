@@ -1,0 +1,413 @@
+//! Makes the calls: HTTP, server-sent events, timeouts and retries.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    time::Duration,
+};
+
+use futures::{StreamExt, TryStreamExt};
+use reqwest::{Method, RequestBuilder, Response, header::HeaderValue, redirect};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use tokio::time::{sleep, timeout};
+use tracing::warn;
+
+use super::{
+    End, Endpoint, Event, Failure, FailureKind, Provider, Request, endpoint::Facts, keys::Key,
+    text_of,
+};
+use crate::{config::brain::EndpointSettings, text};
+
+const RETRIES: u32 = 2;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+/// Nobody waits longer than this for a robot to answer, whatever the server asks.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+/// Ends a stream that only keeps itself alive.
+const MAX_CALL: Duration = Duration::from_secs(3600);
+const MAX_REPLY_BYTES: usize = 512 << 10;
+const MAX_BODY_BYTES: usize = 64 << 20;
+const TAIL_BYTES: usize = 16 << 10;
+const MAX_LIST_PAGES: usize = 20;
+/// Fields that some servers and models refuse. One that an error names is left out from then on.
+const OPTIONAL_FIELDS: [&str; 7] = [
+    "grammar",
+    "temperature",
+    "reasoning_effort",
+    "stream_options",
+    "prompt_cache",
+    "cache_control",
+    "thinking",
+];
+
+/// Counts what calls cost as they go, so that a cancelled one counts too.
+#[derive(Default)]
+pub struct Meter {
+    pub calls: Cell<u32>,
+    pub tokens: Cell<u64>,
+}
+
+pub struct Client {
+    http: reqwest::Client,
+    /// Pairs of a model and a field.
+    refused: RefCell<BTreeSet<(String, &'static str)>>,
+    last_body: RefCell<String>,
+}
+
+/// Where one call goes, and on what terms.
+pub struct Call<'a> {
+    client: &'a Client,
+    endpoint: Endpoint,
+    key: Option<Key>,
+    silence: Duration,
+}
+
+impl Client {
+    pub fn new(settings: &EndpointSettings) -> reqwest::Result<Self> {
+        // A redirect could carry the key and the pictures to another host.
+        let mut http = reqwest::Client::builder().redirect(redirect::Policy::none());
+        let host = settings.base_url.as_ref().and_then(|url| url.host_str());
+        if matches!(host, Some("localhost" | "127.0.0.1" | "[::1]")) {
+            http = http.no_proxy();
+        }
+        let http = http.connect_timeout(settings.connect_timeout).build()?;
+        Ok(Self { http, refused: RefCell::default(), last_body: RefCell::default() })
+    }
+
+    pub fn to(&self, endpoint: Endpoint, key: Option<Key>, silence: Duration) -> Call<'_> {
+        Call { client: self, endpoint, key, silence }
+    }
+
+    /// The JSON of the last request, as it was sent.
+    pub fn last_body(&self) -> String {
+        self.last_body.borrow().clone()
+    }
+}
+
+impl Call<'_> {
+    /// Hands the reply to `on_text` as it arrives. Once any has, nothing is retried.
+    pub async fn stream(
+        &self,
+        request: &Request,
+        meter: &Meter,
+        mut on_text: impl FnMut(&str),
+    ) -> Result<(), Failure> {
+        let mut retries = 0;
+        loop {
+            let mut has_text = false;
+            let attempt = self.attempt(request, meter, |text| {
+                has_text = true;
+                on_text(text);
+            });
+            let attempt =
+                timeout(MAX_CALL, attempt).await.unwrap_or_else(|_| Err(self.silent(MAX_CALL)));
+            let Err(mut failure) = attempt.map_err(|failure| self.without_key(failure)) else {
+                return Ok(());
+            };
+            match failure.kind {
+                _ if has_text => failure.kind = FailureKind::BadReply,
+                FailureKind::Rejected if self.drop_refused_field(&failure.message) => continue,
+                FailureKind::Passing(asked)
+                    if retries < RETRIES && asked <= Some(MAX_RETRY_DELAY) =>
+                {
+                    let backoff =
+                        (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(1.0 - fastrand::f64() / 4.0);
+                    retries += 1;
+                    sleep(asked.unwrap_or(backoff)).await;
+                    continue;
+                }
+                FailureKind::UnknownModel => {
+                    if let Ok(names) = self.list_models().await {
+                        failure.message +=
+                            &format!(" The server has: {}", text::cut(&text::listed(names), 400));
+                    }
+                }
+                _ => {}
+            }
+            return Err(failure);
+        }
+    }
+
+    /// The whole reply.
+    pub async fn complete(&self, request: &Request, meter: &Meter) -> Result<String, Failure> {
+        let mut reply = String::new();
+        self.stream(request, meter, |text| reply.push_str(text)).await.map(|()| reply)
+    }
+
+    pub async fn list_models(&self) -> Result<Vec<String>, Failure> {
+        let (mut names, mut query) = (Vec::new(), String::new());
+        for _ in 0..MAX_LIST_PAGES {
+            let body = async {
+                self.read(self.send(self.request(Method::GET, &format!("models{query}"))?).await?)
+                    .await
+            };
+            let page: Value = serde_json::from_str(&body.await.map_err(|e| self.without_key(e))?)
+                .unwrap_or_default();
+            let Some(models) = page["data"].as_array().or(page["models"].as_array()) else {
+                let no_list = Failure::new(
+                    FailureKind::Rejected,
+                    "The model server sent no list. Check base_url.",
+                );
+                return Err(self.without_key(Failure::inside(&page).unwrap_or(no_list)));
+            };
+            let ids =
+                models.iter().filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
+            names.extend(ids.map(|id| id.trim_start_matches("models/").to_owned()));
+            let (field, next) = match page["has_more"] == true {
+                true => ("after_id", text_of(&page["last_id"])),
+                false => ("pageToken", text_of(&page["nextPageToken"])),
+            };
+            if next.is_empty() {
+                break;
+            }
+            query = format!(
+                "?{}",
+                form_urlencoded::Serializer::new(String::new()).append_pair(field, &next).finish()
+            );
+        }
+        names.sort();
+        Ok(names)
+    }
+
+    async fn attempt(
+        &self,
+        request: &Request,
+        meter: &Meter,
+        on_text: impl FnMut(&str),
+    ) -> Result<(), Failure> {
+        let dialect = self.endpoint.provider.dialect();
+        let body = dialect.body(request, &self.endpoint, &|field| self.takes(field)).to_string();
+        self.client.last_body.replace(body.clone());
+        let post = self.request(Method::POST, &dialect.path(&self.endpoint.model))?;
+        meter.calls.update(|calls| calls + 1);
+        let response =
+            self.send(post.header("content-type", "application/json").body(body)).await?;
+        self.follow(response, Tally::new(request, meter), on_text).await
+    }
+
+    async fn follow(
+        &self,
+        response: Response,
+        mut tally: Tally<'_>,
+        mut on_text: impl FnMut(&str),
+    ) -> Result<(), Failure> {
+        // Some servers put an error in a stream as bare JSON, which an event parser skips.
+        let tail = RefCell::new(Vec::new());
+        let mut received = 0;
+        let bytes = response.bytes_stream().inspect_ok(|chunk| {
+            let mut tail = tail.borrow_mut();
+            tail.extend_from_slice(chunk);
+            let excess = tail.len().saturating_sub(TAIL_BYTES);
+            tail.drain(..excess);
+        });
+        let bounded = bytes.take_while(move |chunk| {
+            received += chunk.as_ref().map_or(0, |chunk| chunk.len());
+            std::future::ready(received <= MAX_BODY_BYTES)
+        });
+        let mut events = std::pin::pin!(SseByteStream::new(bounded));
+
+        let (mut end, mut refusal, mut is_blank) = (None, String::new(), true);
+        loop {
+            let data = match timeout(self.silence, events.next()).await {
+                Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
+                Err(_) if end.is_none() => return Err(self.silent(self.silence)),
+                _ => break,
+            };
+            if data.trim() == "[DONE]" {
+                end.get_or_insert(End::Complete);
+                break;
+            }
+            let data: Value = serde_json::from_str(&data).unwrap_or_default();
+            if let Some(failure) = Failure::inside(&data) {
+                return Err(failure);
+            }
+            let mut event = self.endpoint.provider.dialect().event(&data);
+            tally.add(&event);
+            if tally.reply_bytes > MAX_REPLY_BYTES {
+                end = Some(End::TooLong);
+                break;
+            }
+            event.text.retain(|c| c != '\0');
+            is_blank &= event.text.trim().is_empty();
+            if !is_blank && !event.text.is_empty() {
+                on_text(&event.text);
+            }
+            refusal += &event.refusal;
+            end = event.end.or(end);
+            if event.is_last {
+                break;
+            }
+        }
+
+        let bad_reply = |message: String| Err(Failure::new(FailureKind::BadReply, message));
+        match end {
+            _ if !refusal.is_empty() => {
+                bad_reply(format!("The model refused: {}", text::cut(&refusal, 400)))
+            }
+            None => Err(cut_off(&String::from_utf8_lossy(&tail.borrow()))),
+            Some(End::Blocked(reason)) => {
+                bad_reply(format!("The provider blocked the reply ({reason}). Reword the request."))
+            }
+            Some(End::TooLong) => bad_reply(
+                "The reply was cut off at its length limit. Raise model.max_tokens.".into(),
+            ),
+            Some(End::Complete) if is_blank => {
+                bad_reply("The model's reply was empty. Try again, or use another model.".into())
+            }
+            Some(End::Complete) => Ok(()),
+        }
+    }
+
+    fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
+        let Endpoint { provider, api, .. } = &self.endpoint;
+        let mut request = self.client.http.request(method, format!("{api}/{path}"));
+        let is_own = self.endpoint.is_providers_own();
+        if *provider == Provider::Anthropic {
+            // Proxies know only the older version.
+            request = request
+                .header("anthropic-version", if is_own { "2026-10-21" } else { "2023-06-01" });
+        }
+        let Some(key) = &self.key else {
+            if is_own && *provider != Provider::Compatible {
+                let Facts { name, key_variable, .. } = provider.facts();
+                let message = format!(
+                    "There is no API key. Set {key_variable}, or run `ros2 run autonomous_ai key set {name}`."
+                );
+                return Err(Failure::new(FailureKind::Lasting, message));
+            }
+            return Ok(request);
+        };
+        let (name, value) = match provider {
+            Provider::Gemini => ("x-goog-api-key", key.reveal().to_owned()),
+            Provider::Anthropic if !is_own => ("x-api-key", key.reveal().to_owned()),
+            _ => ("authorization", format!("Bearer {}", key.reveal())),
+        };
+        let mut value = HeaderValue::try_from(value).map_err(|_| {
+            Failure::new(
+                FailureKind::Lasting,
+                "The API key holds a line break or the like. Set it again.",
+            )
+        })?;
+        value.set_sensitive(true);
+        Ok(request.header(name, value))
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
+        let sent =
+            timeout(self.silence, request.send()).await.map_err(|_| self.silent(self.silence))?;
+        let response = sent.map_err(|error| {
+            let cause = anyhow::Error::from(error).root_cause().to_string();
+            let api = &self.endpoint.api;
+            let message = format!(
+                "Cannot reach the model server at {api}: {cause}. Start it, or correct base_url."
+            );
+            Failure::new(FailureKind::Passing(None), message)
+        })?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        // Before the message is cut, which could leave half of a key.
+        let body = self.hide_key(&self.read(response).await.unwrap_or_default());
+        Err(Failure::from_response(Some(status), &headers, &body))
+    }
+
+    async fn read(&self, mut response: Response) -> Result<String, Failure> {
+        let mut body = Vec::new();
+        let read = async {
+            while let (Ok(Some(chunk)), true) =
+                (response.chunk().await, body.len() < MAX_BODY_BYTES)
+            {
+                body.extend_from_slice(&chunk);
+            }
+        };
+        timeout(self.silence, read).await.map_err(|_| self.silent(self.silence))?;
+        Ok(String::from_utf8_lossy(&body).into())
+    }
+
+    /// Not retried: the caller has waited long enough, and the call may have been paid for.
+    fn silent(&self, duration: Duration) -> Failure {
+        let message = format!(
+            "The model server at {} gave no answer for {duration:?}. Check it, or raise silence_timeout.",
+            self.endpoint.api
+        );
+        Failure::new(FailureKind::BadReply, message)
+    }
+
+    fn takes(&self, field: &str) -> bool {
+        let refused = self.client.refused.borrow();
+        !refused
+            .iter()
+            .any(|(model, refused)| *model == self.endpoint.model && field.starts_with(refused))
+    }
+
+    fn drop_refused_field(&self, message: &str) -> bool {
+        let named =
+            OPTIONAL_FIELDS.into_iter().find(|field| message.contains(field) && self.takes(field));
+        let Some(field) = named else { return false };
+        warn!("The model server does not take {field}; going on without it.");
+        self.client.refused.borrow_mut().insert((self.endpoint.model.clone(), field))
+    }
+
+    fn without_key(&self, failure: Failure) -> Failure {
+        Failure::new(failure.kind, self.hide_key(&failure.message))
+    }
+
+    fn hide_key(&self, text: &str) -> String {
+        self.key.as_ref().map_or(text.into(), |key| text.replace(key.reveal(), "[key]"))
+    }
+}
+
+/// Why a stream ended early, going by its last bytes.
+fn cut_off(tail: &str) -> Failure {
+    let last_block = tail.trim_end().rsplit("\n\n").next().unwrap_or_default();
+    let bare_json = last_block
+        .find(['{', '['])
+        .and_then(|start| serde_json::from_str(&last_block[start..]).ok());
+    bare_json.as_ref().and_then(Failure::inside).unwrap_or_else(|| {
+        match tail.is_empty() || tail.contains("data:") {
+            true => Failure::new(
+                FailureKind::Passing(None),
+                "The model's reply was cut off before its end. Try again.",
+            ),
+            false => Failure::new(
+                FailureKind::Lasting,
+                "The server's answer is not a stream. Check provider and base_url.",
+            ),
+        }
+    })
+}
+
+/// Keeps one call's tokens on the meter: the server's count, or an estimate until it gives one.
+struct Tally<'a> {
+    meter: &'a Meter,
+    counted: u64,
+    input: u64,
+    output: Option<u64>,
+    reply_bytes: usize,
+}
+
+impl<'a> Tally<'a> {
+    const BYTES_PER_TOKEN: usize = 4;
+    const PICTURE_TOKENS: usize = 500;
+
+    fn new(request: &Request, meter: &'a Meter) -> Self {
+        let history: usize =
+            request.history.iter().map(|past| past.user.len() + past.assistant.len()).sum();
+        let text = (request.system.len() + history + request.message.len()) / Self::BYTES_PER_TOKEN;
+        let input = (text + request.jpeg.as_ref().map_or(0, |_| Self::PICTURE_TOKENS)) as u64;
+        let mut tally = Self { meter, counted: 0, input, output: None, reply_bytes: 0 };
+        tally.add(&Event::default());
+        tally
+    }
+
+    fn add(&mut self, event: &Event) {
+        self.reply_bytes += event.text.len() + event.refusal.len();
+        self.input = event.input_tokens.unwrap_or(self.input);
+        self.output = event.output_tokens.or(self.output);
+        let output = self.output.unwrap_or((self.reply_bytes / Self::BYTES_PER_TOKEN) as u64);
+        let total = self.input.saturating_add(output).min(u32::MAX.into());
+        let before = std::mem::replace(&mut self.counted, total);
+        self.meter.tokens.update(|tokens| (tokens + total).saturating_sub(before));
+    }
+}

@@ -1,0 +1,142 @@
+//! The providers, and which model at which address the user's settings come to.
+
+use reqwest::Url;
+
+use super::{Dialect, anthropic::Anthropic, chat::Chat, gemini::Gemini};
+use crate::config::brain::EndpointSettings;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Provider {
+    OpenAi,
+    Anthropic,
+    Gemini,
+    Groq,
+    Compatible,
+}
+
+pub struct Facts {
+    pub name: &'static str,
+    pub base_url: &'static str,
+    pub default_model: &'static str,
+    pub key_variable: &'static str,
+}
+
+/// The key for whichever provider is configured.
+pub const ANY_KEY_VARIABLE: &str = "AUTONOMOUS_AI_API_KEY";
+
+impl Provider {
+    pub const ALL: [Self; 5] =
+        [Self::OpenAi, Self::Anthropic, Self::Gemini, Self::Groq, Self::Compatible];
+
+    #[rustfmt::skip]
+    pub fn facts(self) -> Facts {
+        let (name, base_url, default_model, key_variable) = match self {
+            Self::OpenAi     => ("openai",     "https://api.openai.com",                    "gpt-6-luna",            "OPENAI_API_KEY"),
+            Self::Anthropic  => ("anthropic",  "https://api.anthropic.com",                 "claude-haiku-5-5",      "ANTHROPIC_API_KEY"),
+            Self::Gemini     => ("gemini",     "https://generativelanguage.googleapis.com", "gemini-3.5-flash-lite", "GEMINI_API_KEY"),
+            Self::Groq       => ("groq",       "https://api.groq.com",                      "qwen/qwen3.8-27b",      "GROQ_API_KEY"),
+            Self::Compatible => ("compatible", "http://127.0.0.1:8080",                     "default",               ANY_KEY_VARIABLE),
+        };
+        Facts { name, base_url, default_model, key_variable }
+    }
+
+    /// The provider's own server.
+    pub fn address(self) -> Option<Url> {
+        self.facts().base_url.parse().ok()
+    }
+
+    pub(super) fn dialect(self) -> &'static dyn Dialect {
+        match self {
+            Self::Anthropic => &Anthropic,
+            Self::Gemini => &Gemini,
+            Self::OpenAi | Self::Groq | Self::Compatible => &Chat,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Endpoint {
+    pub provider: Provider,
+    pub model: String,
+    /// Up to and including the API's version, with no slash at the end.
+    pub api: String,
+    /// Scheme, host and port: what a stored key is bound to.
+    pub origin: String,
+}
+
+impl Endpoint {
+    /// With no provider named: a compatible server if there is an address, else the first
+    /// provider that `has_key`, else a compatible server on this machine.
+    pub fn new(settings: &EndpointSettings, has_key: impl Fn(Provider) -> bool) -> Self {
+        let by_key = || {
+            Provider::ALL
+                .into_iter()
+                .find(|provider| settings.base_url.is_none() && has_key(*provider))
+        };
+        let provider = settings.provider.or_else(by_key).unwrap_or(Provider::Compatible);
+        let model = settings.name.clone().unwrap_or(provider.facts().default_model.into());
+        let (origin, path) = (settings.base_url.clone().or(provider.address()))
+            .map(|url| (url.origin().ascii_serialization(), url.path().to_owned()))
+            .unwrap_or_default();
+
+        let mut parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
+        if parts.ends_with(&["chat", "completions"]) {
+            parts.truncate(parts.len() - 2);
+        }
+        let is_version = |part: &&str| {
+            part.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric))
+        };
+        if !parts.iter().any(is_version) {
+            if provider == Provider::Groq && parts.is_empty() {
+                parts.push("openai");
+            }
+            let is_gemini_alias = provider == Provider::Gemini && model.ends_with("-latest");
+            parts.push(if is_gemini_alias { "v1beta" } else { "v1" });
+        }
+        Self { provider, api: format!("{origin}/{}", parts.join("/")), origin, model }
+    }
+
+    /// Whether this is the provider's own server, not a proxy.
+    pub fn is_providers_own(&self) -> bool {
+        self.origin == self.provider.facts().base_url
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::config::{brain::BrainSettings, settings};
+
+    fn endpoint(provider: &str, base_url: &str) -> Endpoint {
+        let brain: BrainSettings =
+            settings(json!({"model.provider": provider, "model.base_url": base_url}));
+        Endpoint::new(&brain.model.endpoint, |provider| provider == Provider::Gemini)
+    }
+
+    #[test]
+    fn a_base_url_works_however_it_ends() {
+        for base in [
+            "http://h:1",
+            "http://h:1/",
+            "http://h:1/v1",
+            "http://h:1/v1/",
+            "http://h:1/v1/chat/completions",
+        ] {
+            assert_eq!(endpoint("compatible", base).api, "http://h:1/v1");
+        }
+        assert_eq!(endpoint("compatible", "https://h/api").api, "https://h/api/v1");
+        assert_eq!(
+            endpoint("compatible", "https://h/v1beta/openai/").api,
+            "https://h/v1beta/openai"
+        );
+        assert_eq!(endpoint("groq", "").api, "https://api.groq.com/openai/v1");
+    }
+
+    #[test]
+    fn a_key_picks_the_provider_only_when_no_address_is_given() {
+        assert_eq!(endpoint("auto", "").provider, Provider::Gemini);
+        assert_eq!(endpoint("auto", "http://h").provider, Provider::Compatible);
+    }
+}

@@ -1,0 +1,59 @@
+//! Google's generateContent. It caches repeated prefixes unasked.
+
+use serde_json::{Value, json};
+
+use super::{Dialect, End, Endpoint, Event, Request, text_of, token_sum};
+
+pub struct Gemini;
+
+impl Dialect for Gemini {
+    fn path(&self, model: &str) -> String {
+        format!("models/{}:streamGenerateContent?alt=sse", model.trim_start_matches("models/"))
+    }
+
+    fn body(&self, request: &Request, _: &Endpoint, _: &dyn Fn(&str) -> bool) -> Value {
+        let mut contents = Vec::new();
+        for exchange in &request.history {
+            contents.push(json!({"role": "user", "parts": [{"text": exchange.user}]}));
+            contents.push(json!({"role": "model", "parts": [{"text": exchange.assistant}]}));
+        }
+        let picture = request
+            .jpeg_base64()
+            .map(|jpeg| json!({"inlineData": {"mimeType": "image/jpeg", "data": jpeg}}));
+        let parts: Vec<_> = picture.into_iter().chain([json!({"text": request.message})]).collect();
+        contents.push(json!({"role": "user", "parts": parts}));
+
+        let mut body = json!({"generationConfig": {"maxOutputTokens": request.max_tokens}});
+        body["contents"] = contents.into();
+        if !request.system.is_empty() {
+            body["systemInstruction"] = json!({"parts": [{"text": request.system}]});
+        }
+        body
+    }
+
+    fn event(&self, data: &Value) -> Event {
+        let candidate = &data["candidates"][0];
+        let parts = candidate["content"]["parts"].as_array().into_iter().flatten();
+        let reason =
+            candidate["finishReason"].as_str().or(data["promptFeedback"]["blockReason"].as_str());
+        Event {
+            text: parts
+                .filter(|part| part["thought"] != true)
+                .map(|part| text_of(&part["text"]))
+                .collect(),
+            refusal: String::new(),
+            input_tokens: token_sum(&data["usageMetadata"], &["promptTokenCount"]),
+            output_tokens: token_sum(
+                &data["usageMetadata"],
+                &["candidatesTokenCount", "thoughtsTokenCount"],
+            ),
+            end: reason.and_then(|reason| match reason {
+                "FINISH_REASON_UNSPECIFIED" => None,
+                "STOP" => Some(End::Complete),
+                "MAX_TOKENS" | "CONTINUATION" => Some(End::TooLong),
+                _ => Some(End::Blocked(reason.into())),
+            }),
+            is_last: false,
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! The robot's way of getting about: wheels, or legs that walk by animations.
+
+mod frames;
+mod geometry;
+mod guard;
+mod maneuver;
+pub(super) mod obstacles;
+mod sensors;
+
+use std::time::Duration;
+
+pub use geometry::{Pose, Velocity};
+use guard::Guard;
+pub use maneuver::Axis;
+use maneuver::{Feedback, Maneuver, Step};
+pub use obstacles::Scan;
+pub use sensors::Sensors;
+
+use super::Now;
+use crate::{body::Speed, config::motion::MotionSettings};
+
+/// Long enough to outlast a lost message, and short enough to hand a twist_mux back soon.
+const ZERO_BURST: Duration = Duration::from_millis(300);
+/// A late tick earns no more acceleration than this much time would.
+const MAX_RAMP_SECONDS: f64 = 0.05;
+
+#[derive(Default)]
+pub struct Base {
+    pub sensors: Sensors,
+    /// Whether anything takes the velocities.
+    pub is_connected: bool,
+    maneuver: Option<Maneuver>,
+    velocity: Velocity,
+    unreported: Pose,
+    last_tick: Option<Duration>,
+    zeros_until: Duration,
+}
+
+impl Base {
+    /// Begins to move `amount` metres or radians, which may be infinite.
+    pub fn begin(
+        &mut self,
+        axis: Axis,
+        amount: f64,
+        speed: Option<Speed>,
+        settings: &MotionSettings,
+    ) {
+        let cruise = cruise(axis, speed, settings);
+        self.maneuver = Some(Maneuver::new(axis, amount, cruise));
+    }
+
+    /// Slows to rest within the acceleration limits.
+    pub fn coast(&mut self) {
+        self.maneuver = None;
+    }
+
+    /// Stops at once.
+    pub fn halt(&mut self, now: Now) {
+        self.maneuver = None;
+        self.set_velocity(Velocity::ZERO, now);
+    }
+
+    pub fn send_zeros(&mut self, now: Now) {
+        self.zeros_until = now.steady + ZERO_BURST;
+    }
+
+    pub fn is_moving(&self) -> bool {
+        self.maneuver.is_some() || self.velocity != Velocity::ZERO
+    }
+
+    /// Whether a drive, turn or stop has yet to finish. An endless move is never waited for.
+    pub fn is_unfinished(&self) -> bool {
+        self.maneuver.as_ref().map_or(self.is_moving(), |maneuver| !maneuver.is_endless())
+    }
+
+    /// Whether the base has measurably moved since this last said so.
+    pub fn take_movement(&mut self) -> bool {
+        let has_moved =
+            self.unreported.position.length() > 0.01 || self.unreported.yaw.abs() > 0.02;
+        if has_moved {
+            self.unreported = Pose::default();
+        }
+        has_moved
+    }
+
+    pub fn velocity(&self) -> Velocity {
+        self.velocity
+    }
+
+    /// The velocity to publish, or `None` to leave the topic to others.
+    pub fn output(&self, now: Now) -> Option<Velocity> {
+        (self.velocity != Velocity::ZERO || now.steady < self.zeros_until).then_some(self.velocity)
+    }
+
+    /// On an error, which says why, the base has halted.
+    pub fn tick(&mut self, settings: &MotionSettings, now: Now) -> Result<(), String> {
+        let last = self.last_tick.replace(now.robot).unwrap_or(now.robot);
+        let seconds = now.robot.saturating_sub(last).as_secs_f64();
+        let step = self.sensors.take_step(self.velocity.over(seconds));
+        if !self.is_moving() {
+            return Ok(());
+        }
+        self.unreported = self.unreported.then(step);
+        match self.next_velocity(step, seconds, settings, now) {
+            Ok(velocity) => {
+                self.set_velocity(velocity, now);
+                Ok(())
+            }
+            Err(reason) => {
+                let how_far = self.maneuver.as_ref().map(Maneuver::how_far);
+                self.halt(now);
+                Err(how_far
+                    .map_or(reason.clone(), |how_far| format!("Stopped {how_far}. {reason}")))
+            }
+        }
+    }
+
+    fn next_velocity(
+        &mut self,
+        step: Pose,
+        seconds: f64,
+        settings: &MotionSettings,
+        now: Now,
+    ) -> Result<Velocity, String> {
+        self.check_connected(settings)?;
+        let guard = Guard::new(settings, &self.sensors, now.steady)?;
+        let feedback =
+            if self.sensors.has_odometry() { Feedback::Odometry } else { Feedback::Calibration };
+
+        let mut wish = Velocity::ZERO;
+        if let Some(maneuver) = &mut self.maneuver {
+            let axis = maneuver.axis;
+            match maneuver.advance(step, self.velocity, seconds, feedback, &settings.base)? {
+                Step::Wish(velocity) => wish = velocity,
+                Step::Arrived => self.maneuver = None,
+            }
+            guard.allowed_speed(axis, axis.of(wish))?;
+            if settings.gait.is_some() {
+                return Ok(stride(axis, axis.of(wish), settings));
+            }
+        } else if settings.gait.is_some() {
+            return Ok(Velocity::ZERO);
+        }
+        Ok(guard.restrain(guard::ramp(
+            self.velocity,
+            wish,
+            seconds.min(MAX_RAMP_SECONDS),
+            settings,
+        )))
+    }
+
+    fn check_connected(&self, settings: &MotionSettings) -> Result<(), String> {
+        match &settings.base.topic {
+            _ if self.is_connected || settings.gait.is_some() => Ok(()),
+            Some(topic) => Err(nobody_subscribes(topic)),
+            None => Err("This robot has no base, so it cannot drive or turn.".into()),
+        }
+    }
+
+    fn set_velocity(&mut self, velocity: Velocity, now: Now) {
+        if self.velocity != Velocity::ZERO {
+            self.send_zeros(now);
+        }
+        self.velocity = velocity;
+    }
+}
+
+pub fn nobody_subscribes(topic: &str) -> String {
+    format!(
+        "Nobody subscribes to {topic}, so the robot cannot drive. Start the base's driver, \
+         or correct base.cmd_vel_topic and base.message."
+    )
+}
+
+fn cruise(axis: Axis, speed: Option<Speed>, settings: &MotionSettings) -> f64 {
+    match axis {
+        Axis::Linear => settings.calibration.meters_per_second(speed),
+        Axis::Angular => settings.calibration.radians_per_second(speed),
+    }
+}
+
+/// Legs have one pace, the calibration's suggested one, and either walk or stand.
+fn stride(axis: Axis, wish: f64, settings: &MotionSettings) -> Velocity {
+    let pace = if wish == 0.0 { 0.0 } else { cruise(axis, None, settings).copysign(wish) };
+    match axis {
+        Axis::Linear => Velocity { linear: pace, angular: 0.0 },
+        Axis::Angular => Velocity { linear: 0.0, angular: pace },
+    }
+}

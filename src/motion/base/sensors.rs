@@ -1,0 +1,142 @@
+//! What the base's sensors last said, and whether that is recent enough to move on.
+
+use std::{collections::HashMap, time::Duration};
+
+use glam::{DAffine3, DVec3};
+
+use super::{
+    frames::Frames,
+    geometry::Pose,
+    obstacles::{Obstacles, Scan, Side},
+};
+use crate::{
+    config::motion::{MotionSettings, SensorSettings},
+    motion::latch::Seen,
+};
+
+/// A longer step between two odometry messages is a reset, not a movement.
+const ODOMETRY_JUMP: f64 = 0.5;
+
+#[derive(Default)]
+pub struct Sensors {
+    pub seen: Seen,
+    /// From `tf` in the robot's namespace, which is asked first.
+    pub own_frames: Frames,
+    /// From `/tf`, which other robots may write to as well.
+    pub shared_frames: Frames,
+    odometry: Option<(Pose, Duration)>,
+    unread_odometry: Pose,
+    scan: Option<(Scan, Duration)>,
+    since_scan: Pose,
+    switches: HashMap<String, (bool, Duration)>,
+}
+
+impl Sensors {
+    pub fn on_odometry(&mut self, pose: Pose, now: Duration) {
+        if !(pose.position.is_finite() && pose.yaw.is_finite()) {
+            return;
+        }
+        if let Some((last, _)) = self.odometry.replace((pose, now)) {
+            let step = last.step_to(pose);
+            if step.position.length() < ODOMETRY_JUMP {
+                self.unread_odometry = self.unread_odometry.then(step);
+            }
+        }
+    }
+
+    pub fn on_scan(&mut self, scan: Scan, now: Duration) {
+        self.scan = Some((scan, now));
+        self.since_scan = Pose::default();
+    }
+
+    pub fn on_switch(&mut self, topic: String, is_on: bool, now: Duration) {
+        self.switches.insert(topic, (is_on, now));
+    }
+
+    /// The move since the last call, by odometry if there is any, else as it was `commanded`.
+    pub fn take_step(&mut self, commanded: Pose) -> Pose {
+        // As commanded, since odometry arrives late and would leave an obstacle looking further off.
+        self.since_scan = self.since_scan.then(commanded);
+        if self.has_odometry() { std::mem::take(&mut self.unread_odometry) } else { commanded }
+    }
+
+    pub fn has_odometry(&self) -> bool {
+        self.odometry.is_some()
+    }
+
+    /// Fails, saying why, unless every sensor that the robot is known to have is alive.
+    pub fn check(&self, settings: &MotionSettings, now: Duration) -> Result<(), String> {
+        let heard = self.odometry.map(|(_, at)| at);
+        check_alive("odometry", &settings.odometry, self.seen.odometry, heard, now)?;
+        let heard = self.scan.as_ref().map(|(_, at)| *at);
+        check_alive("lidar", &settings.lidar.sensor, self.seen.lidar, heard, now)?;
+        let switches = &settings.switches;
+        (switches.button.iter().chain(&switches.front).chain(&switches.rear))
+            .try_for_each(|topic| self.switch(settings, topic, now).map(drop))
+    }
+
+    /// Whether a button or hazard topic is true. Fails if that is not known.
+    pub fn switch(
+        &self,
+        settings: &MotionSettings,
+        topic: &str,
+        now: Duration,
+    ) -> Result<bool, String> {
+        let is_recent =
+            |at| settings.switches.timeout.is_none_or(|timeout| now.saturating_sub(at) <= timeout);
+        match self.switches.get(topic) {
+            Some(&(is_on, at)) if is_recent(at) => Ok(is_on),
+            _ => Err(format!(
+                "The switch on {topic} is silent, so the robot must stay still. Start its driver; \
+                 if it publishes only changes, set switches.timeout to 0."
+            )),
+        }
+    }
+
+    /// The bumper or cliff topic that is raised on `side`, if any.
+    pub fn hazard<'a>(&self, settings: &'a MotionSettings, side: Side) -> Option<&'a str> {
+        let topics =
+            if side == Side::Front { &settings.switches.front } else { &settings.switches.rear };
+        topics
+            .iter()
+            .find(|topic| self.switches.get(*topic).is_some_and(|(is_on, _)| *is_on))
+            .map(String::as_str)
+    }
+
+    /// `None` on a robot with no lidar.
+    pub fn obstacles(&self, settings: &MotionSettings) -> Result<Option<Obstacles>, String> {
+        let Some((scan, _)) = &self.scan else { return Ok(None) };
+        let (lidar, base) = (&settings.lidar, &settings.base.frame);
+        let mount = (lidar.yaw)
+            .map(|yaw| DAffine3::from_translation(DVec3::new(lidar.x, lidar.y, 0.0)) * DAffine3::from_rotation_z(yaw))
+            .or_else(|| self.own_frames.transform(&scan.frame, base))
+            .or_else(|| self.shared_frames.transform(&scan.frame, base))
+            .ok_or_else(|| {
+                format!(
+                    "The robot cannot tell which way its lidar faces: TF does not join {:?} to {base:?}. \
+                     Publish that transform, or set base.frame or lidar.yaw.",
+                    scan.frame
+                )
+            })?;
+        Ok(Some(Obstacles::new(scan, mount, self.since_scan, settings.footprint)))
+    }
+}
+
+fn check_alive(
+    name: &str,
+    sensor: &SensorSettings,
+    was_seen: bool,
+    heard: Option<Duration>,
+    now: Duration,
+) -> Result<(), String> {
+    let is_alive = heard.is_some_and(|at| now.saturating_sub(at) <= sensor.timeout);
+    match &sensor.topic {
+        Some(topic) if (sensor.configured || was_seen || heard.is_some()) && !is_alive => {
+            Err(format!(
+                "The {name} on {topic} is silent, so the robot must stay still. Start its driver, \
+             or set {name}.topic to \"\" to do without it."
+            ))
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,21 @@
+//! Moves the base, joints and lights, within limits that no script can change.
+
+mod base;
+mod control;
+mod joints;
+mod latch;
+mod lease;
+pub mod node;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+/// One reading of both clocks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Now {
+    /// Never stalls or jumps. Leases and sensors' ages run on it.
+    pub steady: Duration,
+    /// The time that the robot moves in: the same, or the simulation's.
+    pub robot: Duration,
+}

@@ -1,0 +1,421 @@
+//! The control against a model robot, on virtual time.
+
+use std::{collections::VecDeque, sync::Arc, time::Duration};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use serde_json::{Value, json};
+
+use super::{
+    Now,
+    base::{Pose, Velocity, obstacles::tests::scan},
+    control::{Control, Effects, Reflex},
+    joints::{JointCommand, animations::Animations},
+};
+use crate::{
+    body::{Command, Direction, Gaze, LeaseId, Meters, Outcome, Radians, Speed},
+    config::{motion::MotionSettings, settings},
+};
+
+const TICK: Duration = Duration::from_millis(20);
+const FORWARD: Command = Command::Start(Direction::Forward, None);
+const ANIMATIONS: &str = "
+reach: {description: Too far and too fast., keyframes: [{seconds: 0, degrees: {neck: 500, hip: -500}}, {seconds: 0, degrees: {neck: -500}}]}
+step: {description: Step., keyframes: [{seconds: 0.2, degrees: {hip: 10}}, {seconds: 0.2, degrees: {hip: -10}}]}
+stand: {description: Stand., keyframes: [{seconds: 0.2, degrees: {hip: 0}}]}
+";
+
+struct Rig {
+    control: Control,
+    now: Now,
+    lease: LeaseId,
+    is_renewing: bool,
+    pose: Pose,
+    /// Commands on their way to the wheels.
+    in_flight: VecDeque<Velocity>,
+    /// The share of the commanded speed that the base makes.
+    strength: f64,
+    has_odometry: bool,
+    /// The x of a wall across the robot's way, if it has a lidar.
+    wall: Option<f64>,
+    sent: Vec<Effects>,
+}
+
+impl Rig {
+    fn new(extra: Value) -> Self {
+        let mut given = json!({
+            "controllers.head.topic": "head", "controllers.head.joints": ["neck", "jaw"],
+            "controllers.legs.topic": "legs", "controllers.legs.joints": ["hip"], "controllers.legs.type": "forward",
+            "gimbal.pan.joint": "neck",
+        });
+        for joint in ["neck", "jaw", "hip"] {
+            for (key, value) in [("min", -1.0), ("max", 1.0), ("home", 0.0), ("max_speed", 2.0)] {
+                given[format!("joints.{joint}.{key}")] = value.into();
+            }
+        }
+        given.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        let settings: Arc<MotionSettings> = Arc::new(settings(given));
+        let mut control =
+            Control::new(settings.clone(), Animations::parse(ANIMATIONS, &settings).unwrap());
+        control.base.is_connected = true;
+        control.joints.connected = ["head".into(), "legs".into()].into();
+        let mut rig = Self {
+            control,
+            now: Now { steady: TICK, robot: TICK },
+            lease: LeaseId::MIN,
+            is_renewing: true,
+            pose: Pose::default(),
+            in_flight: [Velocity::ZERO].into(),
+            strength: 1.0,
+            has_odometry: false,
+            wall: None,
+            sent: Vec::new(),
+        };
+        rig.acquire().unwrap();
+        rig
+    }
+
+    fn acquire(&mut self) -> Result<(), String> {
+        self.lease = self.lease.saturating_add(1);
+        self.control.acquire(self.lease, self.now)
+    }
+
+    fn tick(&mut self) -> Option<Outcome> {
+        self.now = Now { steady: self.now.steady + TICK, robot: self.now.robot + TICK };
+        let wheels = self.in_flight.pop_front().unwrap();
+        self.pose = self.pose.then(wheels.over(TICK.as_secs_f64() * self.strength));
+        if self.has_odometry {
+            self.control.base.sensors.on_odometry(self.pose, self.now.steady);
+        }
+        if let Some(wall) = self.wall.filter(|_| self.sent.len().is_multiple_of(5)) {
+            let range = |degrees: usize| {
+                (wall - self.pose.position.x)
+                    / ((degrees as f64).to_radians() + self.pose.yaw).cos()
+            };
+            let scan =
+                scan(
+                    |degrees| {
+                        if range(degrees) > 0.0 { range(degrees) as f32 } else { f32::INFINITY }
+                    },
+                );
+            self.control.base.sensors.on_scan(scan, self.now.steady);
+        }
+        if self.is_renewing {
+            let _ = self.control.renew(self.lease, self.now);
+        }
+        let effects = self.control.tick(self.now);
+        self.in_flight.push_back(effects.velocity.unwrap_or(wheels));
+        let outcome = effects.outcome.clone();
+        self.sent.push(effects);
+        outcome
+    }
+
+    fn wait(&mut self, seconds: f64) {
+        for _ in 0..(seconds / TICK.as_secs_f64()).round() as u32 {
+            self.tick();
+        }
+    }
+
+    fn run(&mut self, command: Command) -> Outcome {
+        self.tick();
+        self.control.accept(self.lease, command, self.now)?;
+        (0..10_000).find_map(|_| self.tick()).unwrap()
+    }
+
+    fn velocity(&self) -> Option<Velocity> {
+        self.sent.last().unwrap().velocity
+    }
+
+    fn hip_commands(&self) -> Vec<f64> {
+        let positions =
+            self.sent.iter().filter_map(|effects| match effects.joints.get("legs")? {
+                JointCommand::Positions(positions) => Some(positions[0]),
+                JointCommand::Trajectory(_) => None,
+            });
+        positions.collect()
+    }
+}
+
+#[test]
+fn measured_moves_are_exact_on_slow_fast_and_late_bases() {
+    for (strength, lag_ticks, speed) in
+        [(1.0, 0, 100.0), (0.4, 0, 100.0), (1.0, 12, 255.0), (1.4, 6, 255.0), (1.0, 2, 5.0)]
+    {
+        let mut rig = Rig { strength, has_odometry: true, ..Rig::new(json!({})) };
+        rig.in_flight.extend(vec![Velocity::ZERO; lag_ticks]);
+        rig.run(Command::Drive(Meters(-0.3), Speed::new(speed))).unwrap();
+        rig.run(Command::Turn(Radians(7.0), Speed::new(speed.max(20.0)))).unwrap();
+        rig.wait(1.0);
+        assert!((rig.pose.position.x + 0.3).abs() < 0.02, "{strength} {lag_ticks}: {:?}", rig.pose);
+        assert!(
+            (rig.pose.yaw - 7.0).abs().to_degrees() < 1.5,
+            "{strength} {lag_ticks}: {:?}",
+            rig.pose
+        );
+    }
+}
+
+#[test]
+fn without_odometry_the_calibration_measures() {
+    let mut rig = Rig::new(json!({}));
+    rig.run(Command::Drive(Meters(0.5), None)).unwrap();
+    rig.run(Command::Turn(Radians(-1.0), Speed::new(200.0))).unwrap();
+    assert!(
+        (rig.pose.position.x - 0.5).abs() < 0.01 && (rig.pose.yaw + 1.0).abs() < 0.02,
+        "{:?}",
+        rig.pose
+    );
+}
+
+#[test]
+fn a_silent_caller_gets_zeros_within_300_ms_even_if_simulated_time_stalls() {
+    let mut rig = Rig::new(json!({}));
+    rig.run(FORWARD).unwrap();
+    rig.wait(1.0);
+    let stalled =
+        Now { steady: rig.now.steady + Duration::from_millis(300) - TICK, robot: rig.now.robot };
+    assert_eq!(rig.control.tick(stalled).velocity, Some(Velocity::ZERO));
+}
+
+#[test]
+fn a_stop_is_a_burst_of_zeros_and_then_silence() {
+    let mut rig = Rig::new(json!({}));
+    rig.wait(1.0);
+    assert!(rig.sent.iter().all(|effects| effects.velocity.is_none()));
+    rig.run(FORWARD).unwrap();
+    rig.control.release(rig.lease, rig.now);
+    rig.wait(0.2);
+    assert_eq!(rig.velocity(), Some(Velocity::ZERO));
+    rig.wait(0.2);
+    assert_eq!(rig.velocity(), None);
+}
+
+#[test]
+fn a_late_command_moves_nothing() {
+    let endings: [fn(&mut Rig); 4] = [
+        |rig| rig.now.steady += Duration::from_secs(1),
+        |rig| rig.control.release(rig.lease, rig.now),
+        |rig| rig.control.acquire(LeaseId::MAX, rig.now).unwrap(),
+        |rig| {
+            rig.control.estop(rig.now);
+            rig.control.release_estop(rig.now).unwrap();
+        },
+    ];
+    for end in endings {
+        let mut rig = Rig::new(json!({}));
+        end(&mut rig);
+        assert!(rig.control.renew(rig.lease, rig.now).is_err());
+        assert!(rig.run(FORWARD).is_err());
+        assert_eq!(rig.velocity(), None);
+    }
+}
+
+#[test]
+fn the_robot_halts_short_of_a_wall_and_can_back_away() {
+    let mut rig = Rig { wall: Some(2.0), has_odometry: true, ..Rig::new(json!({})) };
+    rig.in_flight.extend([Velocity::ZERO; 5]);
+    let error = rig.run(Command::Drive(Meters(5.0), Speed::new(255.0))).unwrap_err();
+    assert!(error.contains("An obstacle is 26 cm ahead"), "{error}");
+    rig.wait(1.0);
+    assert!((2.0 - 0.2 - 0.25 - rig.pose.position.x).abs() < 0.015, "{:?}", rig.pose);
+    assert!(rig.run(FORWARD).is_err());
+    rig.run(Command::Drive(Meters(-0.2), None)).unwrap();
+}
+
+#[test]
+fn a_sensor_that_stops_halts_the_robot() {
+    let failures: [(_, fn(&mut Rig)); 2] =
+        [("lidar", |rig| rig.wall = None), ("odometry", |rig| rig.has_odometry = false)];
+    for (name, fail) in failures {
+        let mut rig = Rig { wall: Some(5.0), has_odometry: true, ..Rig::new(json!({})) };
+        rig.run(FORWARD).unwrap();
+        fail(&mut rig);
+        rig.wait(0.6);
+        assert_eq!(rig.velocity(), Some(Velocity::ZERO));
+        assert!(rig.run(FORWARD).unwrap_err().contains(&format!("The {name} on")));
+    }
+}
+
+#[test]
+fn a_drive_that_gets_nowhere_ends() {
+    let mut rig = Rig { strength: 0.0, has_odometry: true, ..Rig::new(json!({})) };
+    assert!(rig.run(Command::Drive(Meters(1.0), None)).unwrap_err().contains("stuck"));
+}
+
+#[test]
+fn scripts_come_before_gaze_and_gaze_before_sway() {
+    let mut rig = Rig::new(json!({}));
+    let is_obeyed = |rig: &mut Rig, reflex| {
+        rig.control.wish(reflex, [("neck".into(), 0.1)].into(), rig.now).unwrap();
+        rig.tick();
+        rig.sent.last().unwrap().joints.contains_key("head")
+    };
+    assert!(!is_obeyed(&mut rig, Reflex::Gaze));
+    rig.control.release(rig.lease, rig.now);
+    assert!(is_obeyed(&mut rig, Reflex::Sway) && is_obeyed(&mut rig, Reflex::Gaze));
+    assert!(!is_obeyed(&mut rig, Reflex::Sway));
+    rig.wait(1.0);
+    assert!(is_obeyed(&mut rig, Reflex::Sway));
+    rig.control.estop(rig.now);
+    rig.tick();
+    assert!(!is_obeyed(&mut rig, Reflex::Gaze));
+}
+
+#[test]
+fn a_joint_far_outside_its_limits_comes_back_at_its_speed() {
+    let mut rig = Rig::new(json!({}));
+    let settings = rig.control.settings.clone();
+    rig.control.joints.states.report(vec![("hip".into(), 2.0)], &settings, rig.now.steady);
+    rig.run(Command::SetJoint("hip".into(), Radians(3.0))).unwrap();
+    let hip = rig.hip_commands();
+    assert!(hip[0] > 1.9 && hip.last() == Some(&1.0), "{hip:?}");
+}
+
+#[test]
+fn a_walk_loops_and_ends_standing_when_its_caller_goes() {
+    let steps =
+        ["forward", "reverse", "left", "right"].map(|way| (format!("gait.{way}"), json!("step")));
+    let mut rig =
+        Rig::new(steps.into_iter().chain([("gait.stand".into(), json!("stand"))]).collect());
+    assert!(rig.run(Command::Play("step".into())).is_err());
+    rig.run(FORWARD).unwrap();
+    rig.wait(2.0);
+    rig.is_renewing = false;
+    rig.wait(2.0);
+    let hip = rig.hip_commands();
+    assert!(hip.windows(2).filter(|pair| pair[0] > 0.0 && pair[1] <= 0.0).count() >= 5);
+    assert_eq!(hip.last(), Some(&0.0));
+    assert!(rig.sent.last().unwrap().joints.is_empty());
+}
+
+#[derive(Clone, Debug)]
+enum Event {
+    Command(Command),
+    Scan(Vec<f32>),
+    Odometry(f64, f64),
+    Wish(f64),
+    Acquire,
+    Release,
+    Estop,
+    ReleaseEstop,
+    /// The steady and the robot's clock step by these many milliseconds; the latter also back.
+    Clock(u64, i64),
+    Ticks(usize),
+}
+
+fn event() -> impl Strategy<Value = Event> {
+    let number = || prop_oneof![4 => -4.0..4.0, 1 => prop::num::f64::ANY];
+    let speed = || prop::option::of((1.0..=255.0).prop_map(|speed| Speed::new(speed).unwrap()));
+    let directions = prop::sample::select(vec![
+        Direction::Forward,
+        Direction::Reverse,
+        Direction::Left,
+        Direction::Right,
+    ]);
+    let joints = prop::sample::select(vec!["neck", "jaw", "hip", "tail"]);
+    let command = prop_oneof![
+        (directions, speed()).prop_map(|(direction, speed)| Command::Start(direction, speed)),
+        (number(), speed()).prop_map(|(distance, speed)| Command::Drive(Meters(distance), speed)),
+        (number(), speed()).prop_map(|(angle, speed)| Command::Turn(Radians(angle), speed)),
+        (joints, number())
+            .prop_map(|(joint, position)| Command::SetJoint(joint.into(), Radians(position))),
+        number().prop_map(|angle| Command::Nudge(Gaze::Left, Radians(angle))),
+        prop::sample::select(vec![
+            Command::Stop,
+            Command::Play("reach".into()),
+            Command::Look(Gaze::Right)
+        ]),
+    ];
+    let range = prop_oneof![20 => 0.4f32..8.0, 1 => prop::num::f32::ANY];
+    prop_oneof![
+        8 => command.prop_map(Event::Command),
+        2 => prop::collection::vec(range, 0..400).prop_map(Event::Scan),
+        1 => (number(), number()).prop_map(|(x, yaw)| Event::Odometry(x, yaw)),
+        1 => number().prop_map(Event::Wish),
+        3 => prop::sample::select(vec![Event::Acquire, Event::Acquire, Event::Release, Event::Estop, Event::ReleaseEstop]),
+        2 => (0u64..400, -400i64..4000).prop_map(|(steady, robot)| Event::Clock(steady, robot)),
+        8 => (1usize..40).prop_map(Event::Ticks),
+    ]
+}
+
+impl Rig {
+    fn apply(&mut self, event: Event) {
+        let (control, now) = (&mut self.control, self.now);
+        match event {
+            Event::Command(command) => drop(control.accept(self.lease, command, now)),
+            Event::Scan(ranges) => control
+                .base
+                .sensors
+                .on_scan(super::base::Scan { ranges, ..scan(|_| 0.0) }, now.steady),
+            Event::Odometry(x, yaw) => control
+                .base
+                .sensors
+                .on_odometry(Pose { position: (x, 0.0).into(), yaw }, now.steady),
+            Event::Wish(position) => {
+                drop(control.wish(Reflex::Sway, [("hip".into(), position)].into(), now))
+            }
+            Event::Acquire => drop(self.acquire()),
+            Event::Release => control.release(self.lease, now),
+            Event::Estop => control.estop(now),
+            Event::ReleaseEstop => drop(control.release_estop(now)),
+            Event::Clock(steady, robot) => {
+                let robot = (now.robot.as_millis() as u64).saturating_add_signed(robot);
+                self.now = Now {
+                    steady: now.steady + Duration::from_millis(steady),
+                    robot: Duration::from_millis(robot),
+                };
+            }
+            Event::Ticks(_) => {}
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn nothing_gets_a_velocity_or_a_joint_past_its_limit(events in prop::collection::vec(event(), 1..60)) {
+        const SLACK: f64 = 1e-6;
+        let mut rig = Rig::new(json!({
+            "base.max_linear": 0.3, "base.max_angular": 1.0, "lidar.timeout": 10, "odometry.timeout": 10,
+        }));
+        let (mut last, mut last_hip) = (Velocity::ZERO, 0.0);
+        for event in events {
+            let ticks = if let Event::Ticks(ticks) = event { ticks } else { 1 };
+            let mut before = rig.now.robot;
+            rig.apply(event);
+            for _ in 0..ticks {
+                rig.tick();
+                let seconds = rig.now.robot.saturating_sub(before).max(TICK).as_secs_f64();
+                before = rig.now.robot;
+
+                let velocity = rig.velocity().unwrap_or_default();
+                prop_assert!(velocity.linear.abs() <= 0.3 && velocity.angular.abs() <= 1.0);
+                // Towards zero any step is allowed: that is a safety stop.
+                let gained = |now: f64, before: f64| if now * before > 0.0 { now.abs() - before.abs() } else { now.abs() };
+                prop_assert!(gained(velocity.linear, last.linear) <= 0.8 * seconds + SLACK);
+                prop_assert!(gained(velocity.angular, last.angular) <= 3.0 * seconds + SLACK);
+                prop_assert!(!rig.control.is_estopped() || rig.velocity() == Some(Velocity::ZERO));
+                last = velocity;
+
+                for command in rig.sent.last().unwrap().joints.values() {
+                    match command {
+                        JointCommand::Positions(hip) => {
+                            prop_assert!(hip[0].abs() <= 1.0 && (hip[0] - last_hip).abs() <= 2.0 * seconds + SLACK);
+                            last_hip = hip[0];
+                        }
+                        JointCommand::Trajectory(trajectory) => {
+                            let mut from = (Duration::ZERO, &trajectory.start);
+                            for (time, to) in &trajectory.points {
+                                prop_assert!(*time > from.0 && to.len() == 2);
+                                for (a, b) in from.1.iter().zip(to) {
+                                    prop_assert!(b.abs() <= 1.0 && (b - a).abs() <= 2.0 * (*time - from.0).as_secs_f64() + SLACK);
+                                }
+                                from = (*time, to);
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! Makes sense of the camera.
+
+mod frame;
+pub mod node;

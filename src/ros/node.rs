@@ -1,0 +1,325 @@
+//! An r2r node that spins on a thread of its own, behind an async handle.
+
+use std::{
+    convert::Infallible,
+    rc::Rc,
+    sync::mpsc as std_mpsc,
+    thread::{self, JoinHandle},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use futures::{FutureExt, Stream, StreamExt};
+use r2r::{
+    ActionServerGoalRequest, QosProfile, ServiceRequest, WrappedActionTypeSupport,
+    WrappedServiceTypeSupport, WrappedTypesupport, std_msgs::msg::Empty,
+};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::warn;
+
+use super::{Clock, qos, rcl::Arguments};
+
+const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
+const JOB_TIMEOUT: Duration = Duration::from_secs(10);
+const GRAPH_POLL: Duration = Duration::from_millis(250);
+const QUEUE: usize = 256;
+
+pub type Requests<T> = mpsc::Receiver<ServiceRequest<T>>;
+type Job = Box<dyn FnOnce(&mut Spinner) + Send>;
+
+#[derive(Clone)]
+pub struct Node {
+    pub clock: Clock,
+    pub name: String,
+    pub namespace: String,
+    arguments: Rc<Arguments>,
+    jobs: std_mpsc::SyncSender<Job>,
+    wake: Publisher<Empty>,
+}
+
+/// Owns the r2r node.
+struct Spinner {
+    node: r2r::Node,
+    /// Each empties one of r2r's queues, which hold ten messages and then drop the newest.
+    /// It returns false when it is no longer wanted.
+    pumps: Vec<Box<dyn FnMut() -> bool + Send>>,
+}
+
+impl Spinner {
+    fn spin(&mut self, timeout: Duration) {
+        self.node.spin_once(timeout);
+        self.pumps.retain_mut(|pump| pump());
+    }
+
+    fn pump<T>(
+        &mut self,
+        mut stream: impl Stream<Item = T> + Unpin + Send + 'static,
+        unwanted: CancellationToken,
+        mut deliver: impl FnMut(T) + Send + 'static,
+    ) {
+        self.pumps.push(Box::new(move || {
+            while let Some(Some(item)) = stream.next().now_or_never() {
+                deliver(item);
+            }
+            !unwanted.is_cancelled()
+        }));
+    }
+
+    fn queue<T: Send + 'static>(
+        &mut self,
+        name: String,
+        stream: impl Stream<Item = T> + Unpin + Send + 'static,
+    ) -> mpsc::Receiver<T> {
+        let (sender, receiver) = mpsc::channel(QUEUE);
+        self.pump(stream, CancellationToken::new(), move |item| {
+            if let Err(mpsc::error::TrySendError::Full(_)) = sender.try_send(item) {
+                warn!("Dropped a message on {name}: {QUEUE} are already waiting.");
+            }
+        });
+        receiver
+    }
+}
+
+impl Node {
+    /// Spins `node` until every handle is dropped. Should the thread die, it cancels `shutdown`.
+    pub(super) fn spin(
+        mut node: r2r::Node,
+        arguments: Arguments,
+        simulated: bool,
+        shutdown: CancellationToken,
+    ) -> Result<(Self, JoinHandle<()>)> {
+        if simulated {
+            node.get_time_source().enable_sim_time(&mut node)?;
+        }
+        // r2r has no guard condition, so a message to ourselves is what interrupts a spin.
+        let wake_topic = format!("_internal/{}/wake", node.name()?);
+        let wakes = node.subscribe::<Empty>(&wake_topic, qos::reliable(1))?;
+        let (jobs, inbox) = std_mpsc::sync_channel::<Job>(QUEUE);
+        let handle = Self {
+            clock: Clock { ros: node.get_ros_clock(), simulated },
+            name: node.name()?,
+            namespace: node.namespace()?,
+            arguments: Rc::new(arguments),
+            jobs,
+            wake: Publisher(node.create_publisher(&wake_topic, qos::reliable(1))?),
+        };
+        let mut spinner = Spinner { node, pumps: Vec::new() };
+        spinner.pump(wakes, CancellationToken::new(), drop);
+
+        let thread = thread::Builder::new().name("spin".into()).spawn(move || {
+            let _on_exit = shutdown.drop_guard();
+            loop {
+                match inbox.try_recv() {
+                    Ok(job) => job(&mut spinner),
+                    Err(std_mpsc::TryRecvError::Disconnected) => return,
+                    Err(std_mpsc::TryRecvError::Empty) => spinner.spin(SPIN_TIMEOUT),
+                }
+            }
+        })?;
+        Ok((handle, thread))
+    }
+
+    /// Makes the spinning thread start its next round now.
+    pub fn wake(&self) {
+        self.wake.send(&Empty {});
+    }
+
+    /// Waits until the spinning thread has made a whole round.
+    pub async fn spin_once_more(&self) -> Result<()> {
+        self.create("a round", |spinner, _| {
+            spinner.spin(Duration::ZERO);
+            Ok(())
+        })
+        .await
+    }
+
+    /// The absolute name of `topic`, after remapping.
+    pub fn resolve(&self, topic: &str) -> Result<String> {
+        let namespace = self.namespace.trim_end_matches('/');
+        let absolute = match topic.strip_prefix('~') {
+            Some(private) => format!("{namespace}/{}{private}", self.name),
+            None if topic.starts_with('/') => topic.into(),
+            None => format!("{namespace}/{topic}"),
+        };
+        self.arguments.remap(&absolute, &self.name, &self.namespace)
+    }
+
+    pub async fn publisher<T: WrappedTypesupport + 'static>(
+        &self,
+        topic: &str,
+        qos: QosProfile,
+    ) -> Result<Publisher<T>> {
+        self.create(topic, move |spinner, topic| spinner.node.create_publisher(&topic, qos))
+            .await
+            .map(Publisher)
+    }
+
+    pub async fn destroy<T: WrappedTypesupport + 'static>(
+        &self,
+        publisher: Publisher<T>,
+    ) -> Result<()> {
+        self.create("a publisher", |spinner, _| {
+            spinner.node.destroy_publisher(publisher.0);
+            Ok(())
+        })
+        .await
+    }
+
+    /// `deliver` runs on the spinning thread, so it must not block. Cancelling the returned token
+    /// ends the subscription.
+    pub async fn subscribe<T: WrappedTypesupport + Send + 'static>(
+        &self,
+        topic: &str,
+        qos: QosProfile,
+        deliver: impl FnMut(T) + Send + 'static,
+    ) -> Result<CancellationToken> {
+        self.create(topic, move |spinner, topic| {
+            let unwanted = CancellationToken::new();
+            let messages = spinner.node.subscribe(&topic, qos)?;
+            spinner.pump(messages, unwanted.clone(), deliver);
+            Ok(unwanted)
+        })
+        .await
+    }
+
+    /// Every message on `topic`, in order.
+    pub async fn messages<T: WrappedTypesupport + Send + 'static>(
+        &self,
+        topic: &str,
+        qos: QosProfile,
+    ) -> Result<mpsc::Receiver<T>> {
+        self.create(topic, move |spinner, topic| {
+            let messages = spinner.node.subscribe(&topic, qos)?;
+            Ok(spinner.queue(topic, messages))
+        })
+        .await
+    }
+
+    /// Stays subscribed with whatever QoS the publishers of `message_type` on `topic` can serve.
+    pub async fn follow<T: WrappedTypesupport + Send + 'static>(
+        &self,
+        topic: &str,
+        message_type: &str,
+        deliver: impl FnMut(T) + Clone + Send + 'static,
+    ) -> Result<Infallible> {
+        let mut current = None;
+        loop {
+            let offered: Vec<_> = (self.publishers(topic).await?.into_iter())
+                .filter_map(|(offered_type, qos)| (offered_type == message_type).then_some(qos))
+                .collect();
+            let wanted = qos::matching(&offered);
+            if !offered.is_empty() && current.as_ref().is_none_or(|(qos, _)| *qos != wanted) {
+                let subscription = self.subscribe(topic, wanted.clone(), deliver.clone()).await?;
+                current = Some((wanted, subscription.drop_guard()));
+            }
+            sleep(GRAPH_POLL).await;
+        }
+    }
+
+    /// The message type and QoS of each publisher on `topic`.
+    pub async fn publishers(&self, topic: &str) -> Result<Vec<(String, QosProfile)>> {
+        self.create(&self.resolve(topic)?, |spinner, topic| {
+            let found = spinner.node.get_publishers_info_by_topic(&topic, false)?;
+            Ok(found.into_iter().map(|info| (info.topic_type, info.qos_profile)).collect())
+        })
+        .await
+    }
+
+    pub async fn service<T>(&self, name: &str) -> Result<Requests<T>>
+    where
+        T: WrappedServiceTypeSupport + 'static,
+    {
+        self.create(name, |spinner, name| {
+            let requests = spinner.node.create_service::<T>(&name, qos::reliable(QUEUE))?;
+            Ok(spinner.queue(name, requests))
+        })
+        .await
+    }
+
+    pub async fn action<T>(&self, name: &str) -> Result<mpsc::Receiver<ActionServerGoalRequest<T>>>
+    where
+        T: WrappedActionTypeSupport + 'static,
+    {
+        self.create(name, |spinner, name| {
+            let goals = spinner.node.create_action_server::<T>(&name)?;
+            Ok(spinner.queue(name, goals))
+        })
+        .await
+    }
+
+    pub async fn client<T>(&self, name: &str) -> Result<Client<T>>
+    where
+        T: WrappedServiceTypeSupport + 'static,
+    {
+        let client =
+            self.create(name, |spinner, name| spinner.node.create_client(&name, qos::reliable(10)));
+        Ok(Client { client: client.await?, node: self.clone() })
+    }
+
+    async fn create<R: Send + 'static>(
+        &self,
+        name: &str,
+        job: impl FnOnce(&mut Spinner, String) -> r2r::Result<R> + Send + 'static,
+    ) -> Result<R> {
+        let (reply, result) = oneshot::channel();
+        let owned_name = name.to_owned();
+        let job: Job = Box::new(move |spinner| drop(reply.send(job(spinner, owned_name))));
+        self.jobs.try_send(job).map_err(|_| anyhow!("The ROS thread has stopped"))?;
+        self.wake();
+        let result = timeout(JOB_TIMEOUT, result).await.context("The ROS thread is stuck")??;
+        result.with_context(|| format!("ROS refused {name}"))
+    }
+}
+
+#[derive(Clone)]
+pub struct Publisher<T: WrappedTypesupport>(r2r::Publisher<T>);
+
+impl<T: WrappedTypesupport + 'static> Publisher<T> {
+    pub fn send(&self, message: &T) {
+        if let Err(error) = self.0.publish(message) {
+            warn!("Could not publish a {}: {error}", std::any::type_name::<T>());
+        }
+    }
+
+    pub fn subscribers(&self) -> usize {
+        self.0.get_inter_process_subscription_count().unwrap_or(0)
+    }
+}
+
+pub struct Client<T: WrappedServiceTypeSupport> {
+    client: r2r::Client<T>,
+    node: Node,
+}
+
+impl<T: WrappedServiceTypeSupport + 'static> Client<T> {
+    /// Waits for the server first, since a request sent before discovery is lost.
+    pub async fn call(&self, request: &T::Request, patience: Duration) -> Result<T::Response> {
+        let call = async {
+            let available = r2r::Node::is_available(&self.client)?;
+            self.node.wake();
+            available.await?;
+            self.client.request(request)?.await
+        };
+        Ok(timeout(patience, call).await??)
+    }
+
+    /// Sends a request whose answer does not matter.
+    pub fn notify(&self, request: &T::Request) {
+        if let Err(error) = self.client.request(request) {
+            warn!("Could not send a {}: {error}", std::any::type_name::<T>());
+        }
+    }
+}
+
+pub fn respond<T: WrappedServiceTypeSupport + 'static>(
+    request: ServiceRequest<T>,
+    response: T::Response,
+) {
+    if let Err(error) = request.respond(response) {
+        warn!("Could not answer a {}: {error}", std::any::type_name::<T>());
+    }
+}

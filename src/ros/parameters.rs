@@ -1,0 +1,205 @@
+//! The standard parameter services. r2r's own know no ranges, lists or read-only parameters.
+
+use std::{convert::Infallible, sync::Arc};
+
+use anyhow::{Context, Result, bail};
+use r2r::rcl_interfaces::{
+    msg::{
+        FloatingPointRange, IntegerRange, ListParametersResult, Parameter, ParameterDescriptor,
+        ParameterEvent, ParameterType, ParameterValue, SetParametersResult,
+    },
+    srv::{
+        DescribeParameters, GetParameterTypes, GetParameters, ListParameters, SetParameters,
+        SetParametersAtomically,
+    },
+};
+use tokio::sync::watch;
+use tracing::info;
+
+use super::{Node, Publisher, qos, respond};
+use crate::config::{Declaration, Kind, Settings, Store, Value, Values};
+
+const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
+const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
+const DOUBLE: u8 = ParameterType::PARAMETER_DOUBLE as u8;
+const STRING: u8 = ParameterType::PARAMETER_STRING as u8;
+const STRING_ARRAY: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
+
+struct Server<S> {
+    node: Node,
+    store: Store,
+    settings: watch::Sender<Arc<S>>,
+    events: Publisher<ParameterEvent>,
+}
+
+pub async fn serve<S: Settings>(
+    node: Node,
+    store: Store,
+    settings: watch::Sender<Arc<S>>,
+) -> Result<Infallible> {
+    let mut list = node.service::<ListParameters::Service>("~/list_parameters").await?;
+    let mut get = node.service::<GetParameters::Service>("~/get_parameters").await?;
+    let mut get_types = node.service::<GetParameterTypes::Service>("~/get_parameter_types").await?;
+    let mut describe = node.service::<DescribeParameters::Service>("~/describe_parameters").await?;
+    let mut set = node.service::<SetParameters::Service>("~/set_parameters").await?;
+    let mut set_all =
+        node.service::<SetParametersAtomically::Service>("~/set_parameters_atomically").await?;
+    let events = node.publisher("/parameter_events", qos::reliable(100)).await?;
+    let mut server = Server { node, store, settings, events };
+
+    loop {
+        tokio::select! {
+            Some(request) = list.recv() => {
+                let result = server.list(&request.message);
+                respond(request, ListParameters::Response { result });
+            }
+            Some(request) = get.recv() => {
+                let values = request.message.names.iter().map(|name| server.get(name)).collect();
+                respond(request, GetParameters::Response { values });
+            }
+            Some(request) = get_types.recv() => {
+                let types = request.message.names.iter().map(|name| server.get(name).type_).collect();
+                respond(request, GetParameterTypes::Response { types });
+            }
+            Some(request) = describe.recv() => {
+                let descriptors = request.message.names.iter().map(|name| server.describe(name)).collect();
+                respond(request, DescribeParameters::Response { descriptors });
+            }
+            Some(request) = set.recv() => {
+                let mut results = Vec::new();
+                for parameter in request.message.parameters.chunks(1) {
+                    results.push(verdict(server.set(parameter).await));
+                }
+                respond(request, SetParameters::Response { results });
+            }
+            Some(request) = set_all.recv() => {
+                let result = verdict(server.set(&request.message.parameters).await);
+                respond(request, SetParametersAtomically::Response { result });
+            }
+            else => bail!("The ROS thread has stopped"),
+        }
+    }
+}
+
+impl<S: Settings> Server<S> {
+    fn list(&self, request: &ListParameters::Request) -> ListParametersResult {
+        let in_depth =
+            |rest: &str| request.depth == 0 || (rest.matches('.').count() as u64) < request.depth;
+        let is_wanted = |name: &&String| match request.prefixes.as_slice() {
+            [] => in_depth(name),
+            prefixes => prefixes.iter().any(|prefix| {
+                prefix == *name || name.strip_prefix(&format!("{prefix}.")).is_some_and(in_depth)
+            }),
+        };
+        let declared = self.store.declared().iter().map(|declaration| &declaration.name);
+        let names: Vec<_> = declared.filter(is_wanted).cloned().collect();
+        let mut prefixes: Vec<String> =
+            names.iter().filter_map(|name| Some(name.rsplit_once('.')?.0.into())).collect();
+        prefixes.sort();
+        prefixes.dedup();
+        ListParametersResult { names, prefixes }
+    }
+
+    fn get(&self, name: &str) -> ParameterValue {
+        self.store
+            .find(name)
+            .and_then(|declared| declared.value.as_ref())
+            .map(to_message)
+            .unwrap_or_default()
+    }
+
+    fn describe(&self, name: &str) -> ParameterDescriptor {
+        let mut descriptor = ParameterDescriptor { name: name.into(), ..Default::default() };
+        if let Some(Declaration { kind, description, read_only, .. }) = self.store.find(name) {
+            descriptor.description.clone_from(description);
+            descriptor.read_only = *read_only;
+            descriptor.type_ = match *kind {
+                Kind::Flag => BOOL,
+                Kind::Text => STRING,
+                Kind::List => STRING_ARRAY,
+                Kind::Integer { min, max } => {
+                    descriptor.integer_range =
+                        vec![IntegerRange { from_value: min, to_value: max, step: 1 }];
+                    INTEGER
+                }
+                Kind::Number { min, max } => {
+                    descriptor.floating_point_range =
+                        vec![FloatingPointRange { from_value: min, to_value: max, step: 0.0 }];
+                    DOUBLE
+                }
+            };
+        }
+        descriptor
+    }
+
+    async fn set(&mut self, parameters: &[Parameter]) -> Result<()> {
+        let changes = parameters.iter().map(|Parameter { name, value }| {
+            let value = from_message(value)
+                .with_context(|| format!("Parameter {name} cannot be unset, or hold that type."))?;
+            Ok((name.clone(), value))
+        });
+        let changes = changes.collect::<Result<Values>>()?;
+        // Off this thread, because a slow disk must not hold up a control loop.
+        let store = self.store.clone();
+        let (store, settings) =
+            tokio::task::spawn_blocking(move || store.change::<S>(changes)).await??;
+        self.store = store;
+        self.settings.send_replace(Arc::new(settings));
+
+        let changed = parameters.iter().map(|Parameter { name, .. }| {
+            info!("Parameter {name} was changed.");
+            Parameter { name: name.clone(), value: self.get(name) }
+        });
+        self.events.send(&ParameterEvent {
+            stamp: self.node.clock.stamp(),
+            node: format!("{}/{}", self.node.namespace.trim_end_matches('/'), self.node.name),
+            changed_parameters: changed.collect(),
+            ..Default::default()
+        });
+        Ok(())
+    }
+}
+
+fn verdict(result: Result<()>) -> SetParametersResult {
+    SetParametersResult {
+        successful: result.is_ok(),
+        reason: result.err().map(|error| format!("{error:#}")).unwrap_or_default(),
+    }
+}
+
+fn to_message(value: &Value) -> ParameterValue {
+    let empty = ParameterValue::default();
+    match value {
+        Value::Flag(flag) => ParameterValue { type_: BOOL, bool_value: *flag, ..empty },
+        Value::Integer(integer) => {
+            ParameterValue { type_: INTEGER, integer_value: *integer, ..empty }
+        }
+        Value::Number(number) => ParameterValue { type_: DOUBLE, double_value: *number, ..empty },
+        Value::Text(text) => {
+            ParameterValue { type_: STRING, string_value: super::string(text), ..empty }
+        }
+        Value::List(items) => ParameterValue {
+            type_: STRING_ARRAY,
+            string_array_value: items.iter().filter_map(Value::text).map(super::string).collect(),
+            ..empty
+        },
+    }
+}
+
+fn from_message(value: &ParameterValue) -> Option<Value> {
+    const BOOL_ARRAY: u8 = ParameterType::PARAMETER_BOOL_ARRAY as u8;
+    Some(match value.type_ {
+        BOOL => Value::Flag(value.bool_value),
+        INTEGER => Value::Integer(value.integer_value),
+        DOUBLE => Value::Number(value.double_value),
+        STRING => Value::Text(value.string_value.clone()),
+        STRING_ARRAY => {
+            Value::List(value.string_array_value.iter().cloned().map(Value::Text).collect())
+        }
+        // The type that `ros2 param set` gives to `[]`.
+        BOOL_ARRAY => {
+            Value::List(value.bool_array_value.iter().copied().map(Value::Flag).collect())
+        }
+        _ => return None,
+    })
+}

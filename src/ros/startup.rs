@@ -1,0 +1,158 @@
+//! From the command line to a spinning node with its settings, and back to an exit code.
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Context, Result, anyhow};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    sync::watch,
+};
+use tokio_util::sync::CancellationToken;
+use tracing::{error, warn};
+
+use super::{Node, logging, parameters, rcl::Arguments};
+use crate::{
+    config::{Common, Reader, Settings, Store, Values},
+    files,
+};
+
+/// Set by the launch files, which restart a node that exits.
+const RESPAWNED: &str = "AUTONOMOUS_AI_RESPAWN";
+
+pub struct Started<S> {
+    pub node: Node,
+    /// Follows `ros2 param set`.
+    pub settings: watch::Receiver<Arc<S>>,
+    pub data_dir: PathBuf,
+    /// Cancelled when the node is told to end. The node's function must then return.
+    pub shutdown: CancellationToken,
+}
+
+/// Marks a failure that starting again would only repeat.
+#[derive(Debug, thiserror::Error)]
+#[error("Cannot start")]
+pub struct Misconfigured;
+
+pub fn run<S: Settings>(name: &str, main: impl AsyncFnOnce(Started<S>) -> Result<()>) -> ExitCode {
+    let run = async {
+        let shutdown = CancellationToken::new();
+        let signals = watch_signals(shutdown.clone())?;
+        let node = async {
+            let result = run_node(name, main, shutdown.clone()).await;
+            if let Err(failure) = &result {
+                report(name, failure);
+                if failure.is::<Misconfigured>() && std::env::var_os(RESPAWNED).is_some() {
+                    // Exiting would bury the message under its own repetitions.
+                    shutdown.cancelled().await;
+                }
+            }
+            result.is_ok()
+        };
+        anyhow::Ok(
+            tokio::select! { succeeded = node => succeeded, never = signals => match never {} },
+        )
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run)) {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::FAILURE,
+        Err(failure) => {
+            report(name, &failure);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn report(name: &str, failure: &anyhow::Error) {
+    if tracing::dispatcher::has_been_set() {
+        error!("{failure:#}");
+    } else {
+        eprintln!("[ERROR] [{name}]: {failure:#}");
+    }
+}
+
+fn watch_signals(
+    shutdown: CancellationToken,
+) -> Result<impl Future<Output = std::convert::Infallible>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        shutdown.cancel();
+        std::future::pending().await
+    })
+}
+
+async fn run_node<S: Settings>(
+    name: &str,
+    main: impl AsyncFnOnce(Started<S>) -> Result<()>,
+    signalled: CancellationToken,
+) -> Result<()> {
+    // Before r2r, which panics on a parameter file that does not parse.
+    let arguments = Arguments::parse().context(Misconfigured)?;
+    let mut node = r2r::Node::create(r2r::Context::create()?, name, "")?;
+    logging::install(&mut node)?;
+
+    let full_name = node.fully_qualified_name()?;
+    let launched: Values = (arguments.parameter_sections()?.into_iter())
+        .filter(|(pattern, _)| section_applies(pattern, &full_name))
+        .flat_map(|(_, values)| values)
+        .collect();
+    let (common, _) =
+        Reader::read::<Common>(&launched).map_err(|e| anyhow!(e).context(Misconfigured))?;
+    let data_dir = files::data_dir(&common.data_dir, &node.namespace()?).context(Misconfigured)?;
+    let changes_file = data_dir.join(format!("{name}-parameters.json"));
+    let (store, settings) = Store::open::<S>(launched, changes_file).context(Misconfigured)?;
+    for warning in store.warnings() {
+        warn!("{warning}");
+    }
+
+    let shutdown = signalled.child_token();
+    let (node, thread) = Node::spin(node, arguments, common.use_sim_time, shutdown.clone())?;
+    let (changes, settings) = watch::channel(Arc::new(settings));
+    let parameters = parameters::serve(node.clone(), store, changes);
+    let result = tokio::select! {
+        result = main(Started { node, settings, data_dir, shutdown }) => result,
+        Err(failure) = parameters => Err(failure),
+    };
+    thread.join().map_err(|_| anyhow!("The ROS thread panicked")).and(result)
+}
+
+/// Whether a parameter file's section is for this node. `*` is one part of a name, `**` any number.
+///
+/// A bare `brain:` applies in every namespace, so that one file serves under any of them.
+fn section_applies(pattern: &str, full_name: &str) -> bool {
+    fn matches(pattern: &[&str], name: &[&str]) -> bool {
+        match (pattern, name) {
+            (["**", rest @ ..], _) => {
+                (0..=name.len()).any(|skipped| matches(rest, &name[skipped..]))
+            }
+            ([part, rest @ ..], [first, others @ ..]) => {
+                ["*", first].contains(part) && matches(rest, others)
+            }
+            _ => pattern.is_empty() && name.is_empty(),
+        }
+    }
+    let name: Vec<_> = full_name.split('/').filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> = pattern.split('/').filter(|part| !part.is_empty()).collect();
+    matches(&parts, &name) || name.last() == Some(&pattern)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::section_applies;
+
+    #[test]
+    fn sections_are_matched_as_ros_matches_them_and_by_bare_name() {
+        for pattern in
+            ["/**", "/**/brain", "brain", "/a/b/brain", "a/b/brain", "/a/*/brain", "/a/**"]
+        {
+            assert!(section_applies(pattern, "/a/b/brain"), "{pattern}");
+        }
+        for pattern in ["/brain", "motion", "/**/motion", "/*/brain", "/c/**"] {
+            assert!(!section_applies(pattern, "/a/b/brain"), "{pattern}");
+        }
+        assert!(section_applies("/**/brain", "/brain"));
+    }
+}

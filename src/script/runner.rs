@@ -1,0 +1,170 @@
+//! The parent's side of the sandbox: starts the child, answers its calls, and holds it to its limits.
+
+use std::{env, io, process::Stdio, time::Duration};
+
+use futures::StreamExt;
+use serde::Serialize;
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    time::{Instant, timeout, timeout_at},
+};
+use tokio_util::codec::{FramedRead, LinesCodec};
+
+use super::{Answer, Call, FromChild, MAX_MESSAGE_BYTES, SANDBOX_PROGRAM};
+use crate::config::brain::ScriptLimits;
+
+/// Any call that takes this long has waited on the robot, such as a drive that ends at a wall.
+const SLOW_CALL: Duration = Duration::from_millis(100);
+
+/// Carries out a script's calls.
+pub trait Host {
+    async fn call(&mut self, call: Call) -> Answer;
+}
+
+#[derive(Default)]
+pub struct Runner {
+    spare: Option<Sandbox>,
+}
+
+impl Runner {
+    /// Starts the next script's process now, so that the script need not wait for it.
+    pub fn prepare(&mut self, limits: ScriptLimits) {
+        // A failure comes again, and is reported, when a script needs the process.
+        self.spare = self.take(limits).ok();
+    }
+
+    /// The script's value as text, or an error for the model. Dropping the future kills the script.
+    pub async fn run(
+        &mut self,
+        source: &str,
+        limits: ScriptLimits,
+        host: &mut impl Host,
+    ) -> Result<Option<String>, String> {
+        if source.len() > limits.source_bytes {
+            return Err(format!(
+                "The script is longer than {} KiB. Write a shorter one.",
+                limits.source_bytes >> 10
+            ));
+        }
+        let sandbox = self
+            .take(limits)
+            .map_err(|error| format!("The script's process did not start: {error}"))?;
+        timeout(limits.total, sandbox.run(source, limits, host)).await.unwrap_or_else(|_| {
+            Err(format!(
+                "The script ran for more than {:?} and was stopped. Do less in one script.",
+                limits.total
+            ))
+        })
+    }
+
+    fn take(&mut self, limits: ScriptLimits) -> io::Result<Sandbox> {
+        let is_usable = |spare: &mut Sandbox| {
+            spare.memory_bytes == limits.memory_bytes && matches!(spare.child.try_wait(), Ok(None))
+        };
+        let spare = self.spare.take_if(is_usable);
+        spare.map_or_else(|| Sandbox::start(limits.memory_bytes), Ok)
+    }
+}
+
+struct Sandbox {
+    child: Child,
+    input: ChildStdin,
+    output: FramedRead<ChildStdout, LinesCodec>,
+    memory_bytes: usize,
+}
+
+impl Sandbox {
+    fn start(memory_bytes: usize) -> io::Result<Self> {
+        // This path still works after a rebuild has replaced the file.
+        let mut child = Command::new("/proc/self/exe")
+            .arg0(SANDBOX_PROGRAM)
+            .arg(memory_bytes.to_string())
+            .env_clear()
+            .envs(env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
+            // Ctrl-C in the terminal is for the node, which then ends its child.
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let (input, output) =
+            child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        let output = FramedRead::new(output, LinesCodec::new_with_max_length(MAX_MESSAGE_BYTES));
+        Ok(Self { child, input, output, memory_bytes })
+    }
+
+    async fn run(
+        mut self,
+        source: &str,
+        limits: ScriptLimits,
+        host: &mut impl Host,
+    ) -> Result<Option<String>, String> {
+        let too_busy = || {
+            format!(
+                "The script computed for {:?} without waiting on the robot and was stopped. \
+                 Avoid endless loops and heavy work; to wait, use sleep(ms).",
+                limits.computing
+            )
+        };
+        let mut deadline = Instant::now() + limits.computing;
+        let mut message =
+            timeout_at(deadline, self.exchange(&source)).await.map_err(|_| too_busy())??;
+        loop {
+            let call = match message {
+                FromChild::Finished(result) => return result,
+                FromChild::Call { function, arguments } => Call::parse(&function, &arguments),
+            };
+            let waits = call.as_ref().is_ok_and(Call::waits);
+            let called = Instant::now();
+            let answer = match call {
+                Ok(call) => host.call(call).await,
+                Err(error) => Err(error),
+            };
+            // A refusal comes at once, so a loop that catches it has not waited.
+            if (waits && answer.is_ok()) || called.elapsed() >= SLOW_CALL {
+                deadline = Instant::now() + limits.computing;
+            } else if Instant::now() >= deadline {
+                return Err(too_busy());
+            }
+            message =
+                timeout_at(deadline, self.exchange(&answer)).await.map_err(|_| too_busy())??;
+        }
+    }
+
+    async fn exchange(&mut self, message: &impl Serialize) -> Result<FromChild, String> {
+        let line = format!("{}\n", serde_json::json!(message));
+        if self.input.write_all(line.as_bytes()).await.is_ok()
+            && let Some(Ok(line)) = self.output.next().await
+        {
+            return serde_json::from_str(&line)
+                .map_err(|_| "An argument is nested too deeply. Simplify it.".into());
+        }
+        Err(self.cause_of_death().await)
+    }
+
+    async fn cause_of_death(&mut self) -> String {
+        let mut last_words = String::new();
+        if let Some(stderr) = self.child.stderr.take() {
+            let _ = timeout(
+                Duration::from_millis(100),
+                stderr.take(4096).read_to_string(&mut last_words),
+            )
+            .await;
+        }
+        if last_words.contains("alloc") || last_words.contains("capacity overflow") {
+            format!(
+                "The script used more than {} MiB and was stopped. Keep less data.",
+                self.memory_bytes >> 20
+            )
+        } else if last_words.contains("overflowed its stack") {
+            "The script nests or recurses too deeply and was stopped. Write it more plainly.".into()
+        } else {
+            format!(
+                "The script's process ended unexpectedly. Write it more plainly. {}",
+                last_words.trim()
+            )
+        }
+    }
+}

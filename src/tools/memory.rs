@@ -1,0 +1,54 @@
+use std::{fs, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::Robot;
+use crate::{
+    files,
+    memory::{Archive, Store},
+};
+
+/// Copies the robot's memory to or from one JSON file
+#[derive(clap::Parser)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    robot: Robot,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Write all of the memory to a file; brain may be running
+    Export { file: PathBuf },
+    /// Make a file the robot's memory; brain must be stopped
+    Import {
+        file: PathBuf,
+        /// Erase what the robot remembers now
+        #[arg(long)]
+        replace: bool,
+    },
+}
+
+pub fn main(Arguments { action, robot }: Arguments) -> Result<()> {
+    let data_dir = robot.data_dir()?;
+    match action {
+        Action::Export { file } => {
+            let archive = Store::open_to_read(&data_dir)?.export()?;
+            files::write_json(&std::path::absolute(&file)?, &archive)?;
+            println!("Wrote {} exchanges to {}.", archive.exchanges.len(), file.display());
+        }
+        Action::Import { file, replace } => {
+            let read = || Archive::parse(&fs::read_to_string(&file)?);
+            let archive = read().with_context(|| format!("Cannot import {}", file.display()))?;
+            let mut store = Store::open(&data_dir)?;
+            ensure!(
+                replace || store.export()?.is_empty(),
+                "The robot has memories already. Add --replace to erase them."
+            );
+            store.import(&archive)?;
+            println!("Imported {} exchanges.", archive.exchanges.len());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,36 @@
+//! Commands for `ros2 run` that work on a robot's stored data. They are not nodes.
+
+pub mod key;
+pub mod memory;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+
+use crate::files;
+
+#[derive(clap::Args)]
+struct Robot {
+    /// The robot's ROS namespace
+    #[arg(long, global = true, default_value = "/")]
+    namespace: String,
+    /// The robot's data_dir parameter, if it has one
+    #[arg(long, global = true)]
+    data_dir: Option<String>,
+}
+
+impl Robot {
+    fn data_dir(&self) -> Result<PathBuf> {
+        files::data_dir(self.data_dir.as_deref().unwrap_or_default(), &self.namespace)
+    }
+}
+
+pub fn run<Arguments: clap::Parser>(main: fn(Arguments) -> Result<()>) -> ExitCode {
+    match main(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("error: {failure:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,219 @@
+"""Starts the simulator, the nodes and perhaps local models, and relays requests to the robot."""
+
+import argparse
+import contextlib
+import fcntl
+import json
+import math
+import os
+import shutil
+import signal
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import rclpy
+from autonomous_ai.msg import Activity
+from autonomous_ai.srv import Send
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+import demo_options
+from processes import SIM_CONFIG, LlamaServer, Process, start_node, wait_for
+
+# Its own namespace keeps the demo's commands away from any real robot on this machine.
+NAMESPACE = "/demo"
+LABELS = {
+    Activity.THOUGHT: "thinks",
+    Activity.GOAL: "goal",
+    Activity.SPEECH: "says",
+    Activity.SCRIPT: "runs",
+    Activity.OUTPUT: "prints",
+    Activity.LOOK: "sees",
+    Activity.EMOTION: "feels",
+    Activity.ERROR: "error",
+}
+
+
+class Terminal:
+    """Shows what the robot does."""
+
+    def __init__(self, processes: list[Process]) -> None:
+        self.processes = processes
+        self.is_ready = False
+        self.truth: dict[str, Any] = {}
+        self.asked_at = time.monotonic()
+        self.resting_pose: str | None = None
+        self.last_error = ""
+
+        self.node = rclpy.create_node("terminal", namespace=NAMESPACE)
+        history = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.node.create_subscription(Activity, "brain/activity", self.on_activity, history)
+        self.node.create_subscription(String, "sim/truth", self.on_truth, 1)
+        self.send = self.node.create_client(Send, "brain/send")
+        self.cancel = self.node.create_client(Trigger, "brain/cancel")
+
+    def on_activity(self, activity: Activity) -> None:
+        self.is_ready |= activity.kind == Activity.EVENT and activity.text == "Ready."
+        if activity.kind == Activity.ERROR:
+            self.last_error = activity.text
+        if activity.kind in LABELS:
+            self.show(LABELS[activity.kind], activity.text)
+
+    def on_truth(self, message: String) -> None:
+        self.truth = json.loads(message.data)
+        if self.resting_pose not in (None, self.pose()):
+            self.resting_pose = None
+            self.show("moves", "")
+
+    def pose(self) -> str:
+        x, y = (round(self.truth[axis] * 100) for axis in "xy")
+        return f"x {x} cm, y {y} cm, heading {round(math.degrees(self.truth['yaw']))} degrees"
+
+    def show(self, label: str, text: str) -> None:
+        # A model's text must not be able to steer the terminal.
+        text = "".join(c if c.isprintable() else " " for c in text)
+        print(f"{time.monotonic() - self.asked_at:6.1f} s  {label:6} {text}", flush=True)
+
+    def check_processes(self) -> bool:
+        for process in self.processes:
+            process.require_alive()
+        return True
+
+    def wait_until_ready(self) -> None:
+        wait_for(
+            lambda: self.check_processes() and self.is_ready and self.send.service_is_ready(),
+            "the robot to start",
+            seconds=600,
+        )
+
+    def ask(self, text: str) -> bool:
+        self.asked_at, self.resting_pose, self.last_error = time.monotonic(), self.pose(), ""
+        answer = self.send.call_async(Send.Request(text=text))
+        wait_for(lambda: self.check_processes() and answer.done(), "the answer", seconds=3600)
+        # The last lines of activity travel apart from the answer.
+        time.sleep(0.1)
+        self.resting_pose = None
+        if answer.result().error not in ("", self.last_error):
+            self.show("error", answer.result().error)
+        self.show("is at", self.pose())
+        return bool(answer.result().success)
+
+    def converse(self) -> None:
+        print('Try "what do you see?". Ctrl-C cancels a request, and ends the demo at the prompt.')
+        while True:
+            try:
+                text = input("you> ")
+            except (EOFError, KeyboardInterrupt):
+                print()
+                return
+            try:
+                self.ask(text)
+            except KeyboardInterrupt:
+                self.cancel.call_async(Trigger.Request())
+                print(" cancelled")
+
+
+def brain_parameters(options: argparse.Namespace, servers: list[LlamaServer]) -> dict[str, Any]:
+    if options.local:
+        text, vision = servers
+        return {
+            "model": {"base_url": text.url, "small": True, "max_tokens": 200},
+            "captioner": {"base_url": vision.url},
+            "compact_every": 30,
+        }
+    given = {"provider": options.provider, "base_url": options.server, "name": options.model}
+    model = {name: value for name, value in given.items() if value}
+    return {"model": {**model, "small": options.small, "vision": not options.no_vision}}
+
+
+def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) -> bool:
+    processes: list[Process] = []
+
+    def keep(process: Process) -> None:
+        processes.append(process)
+        stack.callback(process.stop, signal.SIGTERM)
+
+    servers = []
+    if options.local:
+        print("Starting SmolLM2-1.7B to decide and SmolVLM-500M to see, on llama.cpp.", flush=True)
+        servers = [
+            LlamaServer(f"{name}-Instruct", logs) for name in ("SmolLM2-1.7B", "SmolVLM-500M")
+        ]
+        for server in servers:
+            keep(server)
+
+    data_dir = options.data_dir or stack.enter_context(tempfile.TemporaryDirectory())
+    sections = {
+        "/**/motion": {"data_dir": str(Path(data_dir).resolve())},
+        "/**/perception": {"data_dir": str(Path(data_dir).resolve())},
+        "/**/brain": {
+            "data_dir": str(Path(data_dir).resolve()),
+            **brain_parameters(options, servers),
+        },
+    }
+    config = logs / "demo.yaml"
+    config.write_text(json.dumps({node: {"ros__parameters": p} for node, p in sections.items()}))
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    stack.callback(rclpy.shutdown)
+    terminal = Terminal(processes)
+    executor = SingleThreadedExecutor()
+    executor.add_node(terminal.node)
+    spinning = threading.Thread(target=executor.spin)
+    spinning.start()
+    stack.callback(spinning.join)
+    stack.callback(executor.shutdown)
+
+    def start(name: str) -> None:
+        keep(start_node(name, NAMESPACE, [SIM_CONFIG, config], logs, {"ROS_LOG_DIR": str(logs)}))
+
+    print(f"Starting the simulated robot in {NAMESPACE}. Logs are in {logs}.", flush=True)
+    start("sim")
+    wait_for(lambda: terminal.check_processes() and terminal.truth, "the simulator", seconds=120)
+    start("motion")
+    start("perception")
+    for server in servers:
+        wait_for(server.is_ready, "llama.cpp to load its model", seconds=600)
+    start("brain")
+    terminal.wait_until_ready()
+
+    if not options.requests:
+        terminal.converse()
+    succeeded = True
+    for request in options.requests:
+        print(f"you> {request}", flush=True)
+        succeeded &= terminal.ask(request)
+    return succeeded
+
+
+def main() -> int:
+    options = demo_options.parse()
+    cache = Path(os.environ["AUTONOMOUS_AI_CACHE"])
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
+    try:
+        with contextlib.ExitStack() as stack:
+            lock = stack.enter_context((cache / "demo.lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            logs = cache / "demo-logs"
+            shutil.rmtree(logs, ignore_errors=True)
+            logs.mkdir()
+            return 0 if run(options, logs, stack) else 1
+    except BlockingIOError:
+        print("error: another demo is running. End it first.", file=sys.stderr)
+    except (ChildProcessError, TimeoutError) as error:
+        print(f"error: {error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

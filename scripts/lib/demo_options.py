@@ -1,0 +1,35 @@
+"""The demo's command line. It needs only the standard library, so it runs before the set-up."""
+
+import argparse
+import os
+from pathlib import Path
+
+PROVIDERS = ("openai", "anthropic", "gemini", "groq")
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="scripts/demo",
+        description="Starts the simulated robot and talks to it. It uses the server that you name, "
+        "else a provider whose key is in the environment, else small local models.",
+    )
+    parser.add_argument("requests", nargs="*", help="carried out in turn; with none, you are asked")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--server", metavar="URL", help="an OpenAI-compatible server")
+    source.add_argument("--local", action="store_true", help="local models, even if a key is set")
+    parser.add_argument("--provider", choices=PROVIDERS, help="which provider's key to use")
+    parser.add_argument("--model", metavar="NAME", help="the server's or the provider's model")
+    parser.add_argument("--small", action="store_true", help="that model needs the short prompt")
+    parser.add_argument("--no-vision", action="store_true", help="that model reads no pictures")
+    parser.add_argument("--data-dir", type=Path, help="keep the robot's memory here between runs")
+    options = parser.parse_args()
+
+    has_key = any(os.environ.get(f"{name.upper()}_API_KEY", "").strip() for name in PROVIDERS)
+    options.local |= not (options.server or options.provider or has_key)
+    if options.local and (options.model or options.provider):
+        parser.error("--model and --provider need a server or a key, and do not go with --local")
+    return options
+
+
+if __name__ == "__main__":
+    print("local" if parse().local else "remote")

@@ -1,0 +1,105 @@
+"""Starts the installed nodes and llama.cpp's server, for the demo, the tests and the benchmark."""
+
+import os
+import signal
+import socket
+import subprocess
+import time
+import urllib.request
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from ament_index_python import get_package_prefix
+
+T = TypeVar("T")
+PREFIX = Path(get_package_prefix("autonomous_ai"))
+PROGRAMS = PREFIX / "lib/autonomous_ai"
+SIM_CONFIG = PREFIX / "share/autonomous_ai/config/sim.yaml"
+
+
+def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 30) -> T:
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"Waited {seconds:.0f} s for {what}")
+        time.sleep(0.005)
+    return result
+
+
+class Process:
+    """A child that logs to a file, and that ends with its parent however the parent ends."""
+
+    def __init__(
+        self, command: Sequence[str | Path], log: Path, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.log_file = log
+        with log.open("ab") as output:
+            self.popen = subprocess.Popen(
+                ["setpriv", "--pdeathsig", "TERM", *command],
+                env={**os.environ, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def log(self) -> str:
+        return self.log_file.read_text(errors="replace")
+
+    def require_alive(self) -> None:
+        if self.popen.poll() is not None:
+            last_lines = "\n".join(self.log().splitlines()[-10:])
+            raise ChildProcessError(f"{self.log_file.stem} has ended:\n{last_lines}")
+
+    def stop(self, how: signal.Signals = signal.SIGINT) -> int:
+        self.popen.send_signal(how)
+        self.popen.send_signal(signal.SIGCONT)
+        try:
+            return self.popen.wait(10)
+        except subprocess.TimeoutExpired:
+            self.popen.kill()
+            return self.popen.wait()
+
+
+def start_node(
+    name: str,
+    namespace: str,
+    parameter_files: Sequence[Path],
+    logs: Path,
+    env: Mapping[str, str] | None = None,
+) -> Process:
+    files = [word for file in parameter_files for word in ("--params-file", str(file))]
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}", *files]
+    return Process([PROGRAMS / name, *arguments], logs / f"{name}.log", env)
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+class LlamaServer(Process):
+    def __init__(self, model: str, logs: Path) -> None:
+        cache = Path(os.environ["AUTONOMOUS_AI_CACHE"])
+        projector = cache / f"models/{model}.mmproj.gguf"
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        # At a low priority, so that the robot's control loops never wait for a token.
+        command: list[str | Path] = ["nice", cache / "llama.cpp/llama-server"]
+        command += ["--model", cache / f"models/{model}.gguf", "--host", "127.0.0.1"]
+        command += ["--port", str(port), "--ctx-size", "4096", "--parallel", "1"]
+        command += ["--cache-ram", "1024", "--threads", str(min(len(os.sched_getaffinity(0)), 8))]
+        if projector.exists():
+            command += ["--mmproj", projector, "--temp", "0"]
+        super().__init__(command, logs / f"{model}.log")
+
+    def is_ready(self) -> bool:
+        self.require_alive()
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        try:
+            direct.open(f"{self.url}/health", timeout=5).close()
+        except OSError:
+            return False
+        return True

@@ -42,6 +42,7 @@ class Process:
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
+                restore_signals=False,
             )
 
     def log(self) -> str:

@@ -126,11 +126,11 @@ need_test_tools() {
 }
 
 colcon_build() {
-  say "Building the package (the first build takes about 10 minutes on two cores)"
+  say "Building the package (the first build takes about 12 minutes on two cores)"
   colcon --log-base "$workspace/log" build --base-paths "$root" --build-base "$workspace/build" \
     --install-base "$workspace/install" --event-handlers console_stderr- console_direct+ status- \
     --cmake-args -Wno-dev -DCMAKE_INSTALL_MESSAGE=NEVER -DCMAKE_TARGET_MESSAGES=OFF 2>&1 |
-    { grep --line-buffered -vE '^(-- |\[ *[0-9]+%\] (Building|Linking)|Listing|Compiling .\/)' || true; }
+    { grep --line-buffered -vE '^(-- |\[ *[0-9]+%\] (Building|Linking)|Listing|Compiling .\/|running egg|writing |reading manifest|.*local_setup|.*had stderr)' || true; }
 }
 
 # Builds when a source has changed, and leaves the installed package in the environment.

@@ -16,8 +16,8 @@ use r2r::{
     std_srvs::srv::Trigger,
 };
 use tokio::{
-    sync::{broadcast, mpsc, watch},
-    time::{Instant, sleep, timeout},
+    sync::{Mutex, broadcast, mpsc, watch},
+    time::{Instant, MissedTickBehavior, interval, sleep, timeout},
 };
 use tracing::{error, info, warn};
 
@@ -45,6 +45,8 @@ const LEASE_PATIENCE: Duration = Duration::from_secs(1);
 const CAPTURE_PATIENCE: Duration = Duration::from_secs(11);
 /// More than the inbox takes, so that a refusal never waits behind those that it took.
 const CONCURRENT_CALLS: usize = 512;
+/// A client's default queue holds ten answers, so a whole burst's must not arrive together.
+const ANSWER_SPACING: Duration = Duration::from_millis(4);
 const MAX_LOG_BYTES: usize = 2000;
 const NO_MOTION: &str = "The motion node does not answer, so the robot cannot move. Start it.";
 const NO_PERCEPTION: &str = "The perception node does not answer. Start it.";
@@ -127,10 +129,14 @@ async fn watch_body(node: &Node, brain: &RosBrain) -> Result<Infallible> {
 }
 
 async fn serve_requests(node: &Node, brain: &RosBrain) -> Result<()> {
+    let mut pace = interval(ANSWER_SPACING);
+    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let pace = Mutex::new(pace);
     let send = async |Send::Request { text, fail_if_busy }, origin| {
         let if_busy = if fail_if_busy { IfBusy::Refuse } else { IfBusy::Wait };
         let Ask::Result { success, reply, error, outcome } =
             result(answer(brain.submit(&text, origin, if_busy)).await);
+        pace.lock().await.tick().await;
         Send::Response { success, reply, error, outcome }
     };
     tokio::try_join!(

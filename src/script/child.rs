@@ -88,6 +88,8 @@ impl Engine {
     fn new() -> JsResult<Self> {
         let rejections = Rc::new(Rejections::default());
         let mut context = Context::builder().host_hooks(rejections.clone()).build()?;
+        // boa leaks stack with each caught error. The limits on recursion and memory still hold.
+        context.runtime_limits_mut().set_stack_size_limit(1 << 20);
         let prelude = context.eval(Source::from_bytes(include_str!("prelude.js")))?;
         let host = NativeFunction::from_fn_ptr(call_host).to_js_function(context.realm());
         let functions = JsValue::from_json(&json!(FUNCTIONS), &mut context)?;

@@ -76,6 +76,8 @@ struct Sandbox {
 
 impl Sandbox {
     fn start(memory_bytes: usize) -> io::Result<Self> {
+        // DDS leaves its sockets and lock files open across an exec.
+        close_fds::set_fds_cloexec_threadsafe(3, &[]);
         // This path still works after a rebuild has replaced the file.
         let mut child = Command::new("/proc/self/exe")
             .arg0(SANDBOX_PROGRAM)
@@ -113,6 +115,10 @@ impl Sandbox {
             timeout_at(deadline, self.exchange(&source)).await.map_err(|_| too_busy())??;
         loop {
             let call = match message {
+                // Array buffers fail with an exception, and all else with an abort.
+                FromChild::Finished(Err(error)) if error.contains("while allocating") => {
+                    return Err(self.out_of_memory());
+                }
                 FromChild::Finished(result) => return result,
                 FromChild::Call { function, arguments } => Call::parse(&function, &arguments),
             };
@@ -144,6 +150,13 @@ impl Sandbox {
         Err(self.cause_of_death().await)
     }
 
+    fn out_of_memory(&self) -> String {
+        format!(
+            "The script used more than {} MiB and was stopped. Keep less data.",
+            self.memory_bytes >> 20
+        )
+    }
+
     async fn cause_of_death(&mut self) -> String {
         let mut last_words = String::new();
         if let Some(stderr) = self.child.stderr.take() {
@@ -154,10 +167,7 @@ impl Sandbox {
             .await;
         }
         if last_words.contains("alloc") || last_words.contains("capacity overflow") {
-            format!(
-                "The script used more than {} MiB and was stopped. Keep less data.",
-                self.memory_bytes >> 20
-            )
+            self.out_of_memory()
         } else if last_words.contains("overflowed its stack") {
             "The script nests or recurses too deeply and was stopped. Write it more plainly.".into()
         } else {

@@ -1,0 +1,52 @@
+import pytest
+
+from harness import Base, Robot, isolate
+
+isolate()
+
+
+@pytest.fixture
+def robot(tmp_path):
+    robot = Robot(tmp_path)
+    yield robot
+    robot.close()
+    for name, process in robot.nodes.items():
+        print(f"--- {name}\n{process.log()[-4000:]}")
+        assert "panicked" not in process.log()
+
+
+@pytest.fixture
+def model(robot):
+    return robot.model
+
+
+@pytest.fixture
+def start(robot):
+    """Starts all three nodes on a robot that has no more than the test gives it."""
+
+    def start(brain=None, motion=None, perception=None):
+        no_base, no_camera = {"base": {"cmd_vel_topic": ""}}, {"camera": {"topic": ""}}
+        return robot.start(
+            brain=brain,
+            motion=no_base if motion is None else motion,
+            perception=no_camera if perception is None else perception,
+        )
+
+    return start
+
+
+@pytest.fixture
+def start_on(robot, start):
+    """Starts the nodes on a Base, and waits until motion has found it."""
+
+    def start_on(base, /, brain=None, **motion):
+        start(brain, motion)
+        robot.wait_until_it_can_move()
+        return base
+
+    return start_on
+
+
+@pytest.fixture
+def base(robot, start_on):
+    return start_on(Base(robot), odometry={"topic": "odom"})

@@ -1,0 +1,282 @@
+"""The installed nodes in a namespace of their own, and an rclpy probe to talk to them."""
+
+import json
+import math
+import os
+import signal
+import threading
+import time
+import uuid
+
+import rclpy
+import yaml
+from autonomous_ai.msg import Activity, Body
+from autonomous_ai.srv import Send
+from geometry_msgs.msg import Twist
+from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image, LaserScan
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from processes import SIM_CONFIG, start_node, wait_for
+from scripted_model import ScriptedModel
+
+LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def isolate():
+    """Keeps this process and its children off the user's robots, providers and stored keys."""
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(60 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]))
+    for name in [name for name in os.environ if name.endswith("_API_KEY")]:
+        del os.environ[name]
+
+
+def script(source):
+    return f"<javascript>{source}</javascript>"
+
+
+class Robot:
+    def __init__(self, folder):
+        self.folder = folder
+        self.namespace = f"/r{uuid.uuid4().hex[:8]}"
+        self.data_dir = folder / "autonomous_ai" / self.namespace[1:]
+        self.env = {"ROS_HOME": str(folder), "XDG_CONFIG_HOME": str(folder / "config")}
+        self.model = ScriptedModel()
+        self.files = []
+        self.nodes = {}
+        self.clients = {}
+
+        self.context = rclpy.Context()
+        rclpy.init(context=self.context)
+        self.probe = rclpy.create_node("probe", namespace=self.namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
+        self.executor.add_node(self.probe)
+        self.spinning = threading.Thread(target=self.executor.spin)
+        self.spinning.start()
+        self.activity = self.listen(Activity, "brain/activity", LATCHED)
+        self.bodies = self.listen(Body, "_internal/motion/body", LATCHED)
+        self.configure(brain={"model": {"base_url": self.model.url}})
+
+    def close(self):
+        for process in self.nodes.values():
+            process.popen.send_signal(signal.SIGINT)
+        for process in self.nodes.values():
+            process.stop()
+        self.model.close()
+        self.executor.shutdown()
+        self.spinning.join()
+        self.probe.destroy_node()
+        self.context.shutdown()
+
+    def configure(self, **sections):
+        file = self.folder / f"parameters{len(self.files)}.yaml"
+        sections = {f"/**/{name}": {"ros__parameters": p} for name, p in sections.items() if p}
+        if sections:
+            file.write_text(yaml.safe_dump(json.loads(json.dumps(sections))))
+            self.files.append(file)
+
+    def spawn(self, name):
+        self.nodes[name] = start_node(name, self.namespace, self.files, self.folder, self.env)
+        return self.nodes[name]
+
+    def start(self, **sections):
+        """Starts a node for each section, and brain, which is then ready for a request."""
+        self.configure(**sections)
+        for name in sections.keys() - {"brain"}:
+            self.spawn(name)
+        if "motion" in sections:
+            wait_for(lambda: self.bodies, "motion")
+        self.start_brain()
+        return self
+
+    def start_brain(self):
+        readiness = self.texts(Activity.EVENT).count("Ready.")
+        brain = self.spawn("brain")
+        # A waiting request does not end brain's wait for other nodes, so most tests need not wait.
+        if {"motion", "perception"} <= self.nodes.keys():
+            wait_for(
+                lambda: (
+                    brain.require_alive() or self.texts(Activity.EVENT).count("Ready.") > readiness
+                ),
+                "brain",
+            )
+
+    def start_sim(self, sim=None, motion=None, brain=None):
+        self.files.insert(0, SIM_CONFIG)
+        self.configure(sim=sim)
+        self.truths = self.listen(String, "sim/truth")
+        self.spawn("sim")
+        wait_for(lambda: self.truths, "the simulator", 60)
+        self.start(motion=motion, perception=None, brain=brain)
+        wait_for(lambda: self.bodies[-1].has_base and len(self.bodies[-1].joints) == 4, "the body")
+        self.wait_until_it_can_move()
+        return self
+
+    def wait_until_it_can_move(self):
+        """Until motion has heard from every sensor. It leaves no trace in the model's record."""
+
+        def can_move():
+            self.run("Movement.drive(0)")
+            return not self.errors
+
+        wait_for(can_move, "motion to hear its sensors")
+        self.model.requests.clear()
+
+    def restart(self, name, how=signal.SIGKILL):
+        self.nodes[name].stop(how)
+        self.forget_clients()
+        self.start_brain() if name == "brain" else self.spawn(name)
+
+    def forget_clients(self):
+        """A client would go on believing in a killed server, so each gets a new one to find."""
+        self.clients.clear()
+
+    def truth(self):
+        """The simulator's next word, which is later than anything that has already happened."""
+        heard = len(self.truths)
+        wait_for(lambda: len(self.truths) > heard + 1, "ground truth")
+        return json.loads(self.truths[-1].data)
+
+    def listen(self, kind, topic, qos=1000):
+        messages = []
+        self.probe.create_subscription(kind, topic, lambda message: messages.append(message), qos)
+        return messages
+
+    def publish(self, kind, topic, make, rate=20, qos=5):
+        """Publishes what make() returns, unless that is None."""
+        publisher = self.probe.create_publisher(kind, topic, qos)
+
+        def tick():
+            if (message := make()) is not None:
+                publisher.publish(message)
+
+        self.probe.create_timer(1 / rate, tick)
+        return publisher
+
+    def client(self, kind, name):
+        if name not in self.clients:
+            client = self.probe.create_client(kind, name, qos_profile=QoSProfile(depth=200))
+            wait_for(client.service_is_ready, name)
+            self.clients[name] = client
+        return self.clients[name]
+
+    def begin(self, kind, name, /, **fields):
+        return self.client(kind, name).call_async(kind.Request(**fields))
+
+    def result(self, future, seconds=60):
+        wait_for(future.done, "an answer", seconds)
+        return future.result()
+
+    def call(self, kind, name, /, **fields):
+        return self.result(self.begin(kind, name, **fields))
+
+    def trigger(self, name):
+        return self.call(Trigger, name)
+
+    def ask(self, text="go", **fields):
+        return self.begin(Send, "brain/send", text=text, **fields)
+
+    def send(self, text="go", **fields):
+        return self.result(self.ask(text, **fields))
+
+    def begin_script(self, source):
+        self.model.will(script(source))
+        return self.ask()
+
+    def run(self, source):
+        """Runs a script, and returns what the model is then told of it."""
+        calls = len(self.model.requests)
+        self.model.will(script(source) + "<look/>")
+        answer = self.send()
+        assert answer.success, answer.error
+        told = self.model.requests[calls + 1].text.split("\nGo on.")[0]
+        self.errors = "Script failed" in told
+        return told
+
+    def set_parameter(self, node, name, value):
+        parameters = [Parameter(name, value=value).to_parameter_msg()]
+        return self.call(SetParameters, f"{node}/set_parameters", parameters=parameters).results[0]
+
+    def texts(self, kind):
+        return [activity.text for activity in self.activity if activity.kind == kind]
+
+    def logged(self, node, text):
+        wait_for(lambda: text in self.nodes[node].log(), f"{node} to log {text!r}")
+
+    def camera(self, pixel=(255, 0, 0), encoding="rgb8", size=(64, 48), rate=20, qos=5):
+        width, height = size
+        frame = Image(width=width, height=height, step=width * 3, encoding=encoding)
+        frame.data = bytes(pixel) * (width * height)
+        self.frame = frame
+        self.publish(Image, "image_raw", lambda: self.frame, rate, qos)
+
+
+class Base:
+    """A base with no timeout of its own: it keeps to its last command for ever."""
+
+    def __init__(self, robot, message=Twist, odometry=True):
+        self.commands = []  # of (arrival, linear, angular)
+        self.x = self.yaw = 0.0
+        self.strength = 1.0
+        self.wall = None  # its x, once there is a lidar
+        self.is_scanning = True
+        self.robot = robot
+        self.advanced = time.monotonic()
+        robot.probe.create_subscription(message, "cmd_vel", self.on_command, 100)
+        if odometry:
+            robot.publish(Odometry, "odom", self.odometry, rate=50)
+
+    @property
+    def velocity(self):
+        return self.commands[-1][1:] if self.commands else (0.0, 0.0)
+
+    def wait_until_moving(self):
+        wait_for(lambda: self.velocity != (0, 0), "the base to move")
+
+    def wait_until_stopped(self):
+        wait_for(lambda: self.velocity == (0, 0), "the base to stop")
+
+    def has_moved_since(self, count):
+        return any(command[1:] != (0, 0) for command in self.commands[count:])
+
+    def advance(self):
+        now = time.monotonic()
+        seconds, self.advanced = (now - self.advanced) * self.strength, now
+        self.x += self.velocity[0] * math.cos(self.yaw) * seconds
+        self.yaw += self.velocity[1] * seconds
+
+    def on_command(self, message):
+        self.advance()
+        self.last_message = message
+        twist = getattr(message, "twist", message)
+        self.commands.append((time.monotonic(), twist.linear.x, twist.angular.z))
+
+    def odometry(self):
+        self.advance()
+        odometry = Odometry()
+        pose = odometry.pose.pose
+        pose.position.x = self.x
+        pose.orientation.z, pose.orientation.w = math.sin(self.yaw / 2), math.cos(self.yaw / 2)
+        return odometry
+
+    def add_lidar(self, wall, yaw=0.0, frame="base_link"):
+        """Like real ones, it has gaps of each kind, and sees a post of the robot's own."""
+        self.wall = wall
+
+        def reading(beam):
+            ahead = math.cos(math.radians(beam) + yaw + self.yaw)
+            seen = (self.wall - self.x) / ahead if ahead > 0.1 else math.inf
+            return {1: 0.0, 3: math.nan, 5: 0.1}.get(beam % 7, seen)
+
+        def scan():
+            scan = LaserScan(angle_increment=math.radians(1), range_min=0.05, range_max=8.0)
+            scan.header.frame_id = frame
+            scan.ranges = [reading(beam) for beam in range(360)]
+            return scan if self.is_scanning else None
+
+        self.robot.publish(LaserScan, "scan", scan, rate=10)

@@ -1,0 +1,175 @@
+"""What the robot remembers, through compaction, resets, crashes and damaged files."""
+
+import json
+import os
+import random
+import resource
+import subprocess
+import threading
+
+from autonomous_ai.msg import Activity
+from autonomous_ai.srv import ResetMemory
+
+from processes import PROGRAMS, Process, wait_for
+from scripted_model import Raw
+
+OFTEN = {"compact_every": 10}
+
+
+def tool(robot, *arguments):
+    command = [PROGRAMS / "memory", *arguments, "--namespace", robot.namespace]
+    return subprocess.run(command, env=os.environ | robot.env, capture_output=True, text=True)
+
+
+def talk(robot, count):
+    for number in range(count):
+        assert robot.send(f"fact{number}").success
+
+
+def next_prompt(robot):
+    robot.send("and now?")
+    return robot.model.requests[-1].raw.decode()
+
+
+def wait_for_compaction(robot):
+    wait_for(lambda: any("Compacted" in text for text in robot.texts(Activity.EVENT)), "compaction")
+
+
+def test_history_notes_and_people_survive_kill_at_any_moment(robot, model, start):
+    start({"compact_every": 1000})
+    model.will(
+        '<memory>The key is under the mat.</memory><memory person="Owner">likes tea</memory>'
+    )
+    chance, answered = random.Random(1), []
+    for round_ in range(3):
+        robot.send("hello")
+        killer = threading.Timer(chance.uniform(0.02, 0.15), robot.nodes["brain"].popen.kill)
+        killer.start()
+        while robot.nodes["brain"].popen.poll() is None:
+            text = f"fact {round_}.{len(answered)}."
+            answer = robot.ask(text)
+            wait_for(
+                lambda a=answer: a.done() or robot.nodes["brain"].popen.poll(), "an answer or death"
+            )
+            answered += [text] if answer.done() else []
+        robot.restart("brain")
+
+    prompt = next_prompt(robot)
+    assert answered and [text for text in answered if text not in prompt] == []
+    assert "- The key is under the mat." in model.requests[-1].text
+    assert "- Owner: likes tea" in model.requests[-1].text
+
+
+def test_compaction_makes_no_request_wait_and_keeps_the_past_searchable(robot, model, start):
+    gate = threading.Event()
+    model.compaction = [gate, "<think>Hmm.</think>- Knows facts."]
+    start(OFTEN)
+    talk(robot, 5)
+    wait_for(lambda: model.compactions, "compaction to begin")
+    assert "fact0" in next_prompt(robot) and "fact0" in model.compactions[0].text
+    gate.set()
+    wait_for_compaction(robot)
+
+    prompt = next_prompt(robot)
+    assert "- Knows facts." in prompt and "fact4" in prompt
+    assert "fact0" not in prompt and "Hmm" not in prompt
+    assert '"heard":"fact0"' in robot.run("Memory.search('what was fact0?')")
+
+
+def test_a_failed_compaction_loses_nothing(robot, model, start):
+    model.compaction = Raw(400, {"error": {"message": "no"}})
+    start(OFTEN)
+    talk(robot, 5)
+    wait_for(
+        lambda: any("kept as it is" in text for text in robot.texts(Activity.ERROR)), "the error"
+    )
+    assert "fact0" in next_prompt(robot)
+
+
+def test_a_reset_voids_a_running_compaction(robot, model, start):
+    gate = threading.Event()
+    model.compaction = [gate, "- An erased secret."]
+    start(OFTEN)
+    talk(robot, 5)
+    wait_for(lambda: model.compactions, "compaction to begin")
+    assert robot.call(ResetMemory, "brain/reset_memory").success
+    model.compaction = "- New."
+    gate.set()
+    assert "Result: []" in robot.run("Memory.search('fact0')")
+
+    # Compactions run one at a time, so the next one shows what the first left.
+    talk(robot, 3)
+    wait_for(lambda: len(model.compactions) == 2, "the next compaction")
+    assert "erased secret" not in model.compactions[1].text
+
+
+def test_a_reset_keeps_the_soul_unless_told_to_forget_it(robot, model, start):
+    start(OFTEN)
+    talk(robot, 5)
+    wait_for_compaction(robot)
+    robot.call(ResetMemory, "brain/reset_memory")
+    prompt = next_prompt(robot)
+    assert "A summary" in prompt and "fact4" not in prompt
+    robot.call(ResetMemory, "brain/reset_memory", forget_soul=True)
+    assert "A summary" not in next_prompt(robot)
+
+
+def test_a_full_context_is_compacted_and_tried_again(robot, model, start):
+    start()
+    talk(robot, 4)
+    overflow = Raw(400, {"error": {"code": "context_length_exceeded", "message": "too long"}})
+    model.compaction = lambda request: overflow if request.text.count("Heard:") > 2 else "- Short."
+    model.will(overflow)
+    assert robot.send("again").success
+    assert len(model.requests[-1].messages) == 2 and "again" in model.requests[-1].text
+
+    model.otherwise = overflow
+    assert "longer context" in robot.send().error
+
+
+def test_memory_moves_as_one_json_file(robot, start, tmp_path):
+    start()
+    robot.send("my cat is called Müsli")
+    file = tmp_path / "memory.json"
+    assert tool(robot, "export", file).returncode == 0
+    assert json.loads(file.read_text())["exchanges"][0]["time"] > 0
+    assert "Another brain" in tool(robot, "import", file).stderr
+
+    robot.send("forget this")
+    robot.nodes["brain"].stop()
+    assert "--replace" in tool(robot, "import", file).stderr
+    assert tool(robot, "import", file, "--replace").returncode == 0
+    robot.restart("brain")
+    prompt = next_prompt(robot)
+    assert "Müsli" in prompt and "forget this" not in prompt
+
+
+def test_a_damaged_file_is_named_and_left_alone(robot):
+    robot.data_dir.mkdir(parents=True)
+    file = robot.data_dir / "memory.sqlite"
+    file.write_text("Not a database. " * 100)
+    brain = robot.spawn("brain")
+    assert brain.popen.wait(30) == 1
+    assert f"Cannot open {file}" in brain.log()
+    assert file.read_text() == "Not a database. " * 100
+
+
+def test_a_disk_that_takes_no_more_fails_the_request_and_loses_nothing(robot, start):
+    # brain inherits Python's ignored SIGXFSZ, so a write past the limit fails as on a full disk.
+    start()
+    robot.send("before")
+    pid = robot.nodes["brain"].popen.pid
+    limits = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    size = (robot.data_dir / "memory.sqlite-wal").stat().st_size
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, limits[1]))
+    assert "free some disk space" in robot.send("during").error
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, limits)
+    assert "before" in next_prompt(robot)
+
+
+def test_a_second_brain_on_the_folder_is_refused(robot, start, tmp_path):
+    start()
+    command = [PROGRAMS / "brain", "--ros-args", "-p", f"data_dir:={robot.data_dir}"]
+    second = Process(command, tmp_path / "second.log", robot.env)
+    assert second.popen.wait(30) == 1 and "Another brain is using" in second.log()
+    assert robot.send().success

@@ -1,0 +1,77 @@
+"""The README's own commands, wherever the ros2 command is installed."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from harness import Base
+from processes import Process, wait_for
+
+pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 is not on PATH")
+
+
+def ros2(*arguments):
+    return subprocess.run(
+        ["ros2", *arguments], capture_output=True, text=True, timeout=60, check=True
+    ).stdout
+
+
+@pytest.fixture
+def launch(robot, tmp_path):
+    def launch(namespace, file="robot.launch.xml"):
+        arguments = [f"config:={robot.files[-1]}"] + (
+            [f"namespace:={namespace}"] if namespace else []
+        )
+        command = ["ros2", "launch", "autonomous_ai", file, *arguments]
+        robot.nodes["launch"] = Process(command, tmp_path / "launch.log", robot.env)
+        return robot.nodes["launch"]
+
+    return launch
+
+
+@pytest.mark.parametrize("namespace", ["", "/kitchen"])
+def test_launch_call_param_and_ctrl_c(launch, namespace):
+    launched = launch(namespace)
+    brain = f"{namespace}/brain"
+    answer = ros2("service", "call", f"{brain}/send", "autonomous_ai/srv/Send", "{text: 'hello'}")
+    assert "success=True, reply='Done.'" in answer
+
+    def param(verb, *arguments):
+        return ros2("param", verb, "--no-daemon", "--spin-time", "3", brain, *arguments)
+
+    assert "persona.name" in param("list")
+    assert "successful" in param("set", "max_iterations", "7")
+    assert "7" in param("get", "max_iterations")
+    assert "Max value: 1000" in param("describe", "max_iterations")
+
+    os.killpg(launched.popen.pid, signal.SIGINT)
+    assert launched.popen.wait(30) == 0
+    assert launched.log().count("process has finished cleanly") == 3
+    assert "Speech: Done." in launched.log()
+
+
+def test_a_killed_motion_is_restarted_and_stops_the_base(robot, launch):
+    base = Base(robot)
+    launched = launch(robot.namespace)
+    robot.wait_until_it_can_move()
+    robot.begin_script("Movement.forward(); sleep(100000)")
+    base.wait_until_moving()
+    (motion,) = [
+        child for child in psutil.Process(launched.popen.pid).children() if child.name() == "motion"
+    ]
+    motion.kill()
+    base.wait_until_stopped()
+    assert "process has died" in launched.log()
+
+
+def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
+    robot.configure(
+        motion={"base": {"max_linear": -1}}, brain={"model": {"base_url": robot.model.url}}
+    )
+    launched = launch(robot.namespace)
+    wait_for(lambda: "Ready." in launched.log(), "the other nodes")
+    assert launched.log().count("base.max_linear is -1") == 1

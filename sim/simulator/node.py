@@ -18,8 +18,9 @@ from rosgraph_msgs.msg import Clock as ClockMessage
 from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
-from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import JointTrajectory
+
+from tf2_msgs.msg import TFMessage
 
 from . import description, lidar, messages
 from .camera_stream import CameraStream

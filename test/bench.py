@@ -27,9 +27,8 @@ FOR_EVER = "Movement.forward(); sleep(100000)"
 def report(name, seconds):
     times = sorted(1000 * value for value in seconds)
     p99 = f", p99 {times[round(0.99 * len(times)) - 1]:.1f}" if len(times) >= 100 else ""
-    print(
-        f"{name}: median {statistics.median(times):.1f} ms{p99}, max {times[-1]:.1f} (n={len(times)})"
-    )
+    median = statistics.median(times)
+    print(f"{name}: median {median:.1f} ms{p99}, max {times[-1]:.1f} (n={len(times)})")
 
 
 @contextlib.contextmanager
@@ -60,7 +59,7 @@ def fill_memory(robot, messages):
 
 def processes(robot):
     nodes = {name: psutil.Process(node.popen.pid) for name, node in robot.nodes.items()}
-    return nodes | {"sandbox": child for child in nodes["brain"].children()}
+    return nodes | {"sandbox": nodes["brain"].children()[0]}
 
 
 def cpu_seconds(process):

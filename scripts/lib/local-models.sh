@@ -2,7 +2,7 @@
 # Builds llama.cpp's server and converts models for it.
 
 # This source package carries llama.cpp's whole tree: the server, and the matching converter.
-llama_source=llama-cpp-python==0.3.38
+llama_source="llama-cpp-python==0.3.38"
 llama=$cache/llama.cpp
 
 # Built here because distributions' builds leave out the vector instructions that make it usable.

@@ -17,3 +17,8 @@
     base: {cmd_vel_topic: cmd_vel, max_linear: 0.4, max_angular: 1.6, stop_distance: 0.25}
     # Measure this. The lidar's returns inside it are taken for the robot's own body.
     footprint: {radius: 0.2}
+
+# The model gets no other node's service, action or topic until you allow it. See docs/commands.md.
+# /**/skill_bridge:
+#   ros__parameters:
+#     allow: ["lamp/*", "navigate_to_pose"]

@@ -3,6 +3,7 @@
 /**/brain:
   ros__parameters:
     persona: {name: Robo, type: Wheeled}
+    may_drive_unasked: true
 
 /**/motion:
   ros__parameters:
@@ -16,3 +17,8 @@
       pan: {joint: head_pan, left: 1.0, center: 0.0, right: -1.0}
       tilt: {joint: head_tilt, up: -0.5, center: 0.0, down: 0.5}
     animations_file: package://autonomous_ai/config/sim_animations.yaml
+
+/**/skill_bridge:
+  ros__parameters:
+    allow: ["lamp/*"]
+    descriptions: ["lamp/set_power: Turns the room's lamp on (true) or off (false)."]

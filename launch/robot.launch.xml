@@ -18,6 +18,11 @@
       <param from="$(var config)"/>
       <param name="use_sim_time" value="$(var use_sim_time)"/>
     </node>
+    <!-- No delay: once it is back, it cancels the goals that it left running. -->
+    <node pkg="autonomous_ai" exec="skill_bridge" namespace="$(var namespace)" output="screen" respawn="true">
+      <param from="$(var config)"/>
+      <param name="use_sim_time" value="$(var use_sim_time)"/>
+    </node>
     <node pkg="autonomous_ai" exec="brain" namespace="$(var namespace)" output="screen" respawn="true"
           respawn_delay="1">
       <param from="$(var config)"/>

@@ -13,7 +13,7 @@ use super::{
     Brain,
     inbox::{Answer, Inbox, Unfinished},
     perform::{Performance, Written},
-    prompt::{Sight, Turn},
+    prompt::{Abilities, Sight, Turn},
     robot::{Activity, Robot},
 };
 use crate::{
@@ -77,7 +77,7 @@ impl<R: Robot> Brain<R> {
         let meter = Meter::default();
         let warm = async {
             let recall = self.recall(Origin::Robot).await?;
-            let request = self.prompts.prefix(&settings, self.robot.body().as_ref(), &recall)?;
+            let request = self.prompts.prefix(&settings, &self.abilities(&recall), &recall)?;
             let request = Request { message: "hello".into(), max_tokens: 1, ..request };
             let called = self.models.main(&settings)?.complete(&request, &meter).await;
             self.account(&meter, Origin::Robot).await?;
@@ -209,7 +209,7 @@ impl<R: Robot> Brain<R> {
         let settings = self.settings();
         let recall = self.recall(cycle.origin).await?;
         let sight = self.see(wants_look, &cycle.meter).await?;
-        let body = self.robot.body();
+
         let turn = Turn {
             origin: cycle.origin,
             heard: &cycle.unanswered,
@@ -218,12 +218,14 @@ impl<R: Robot> Brain<R> {
             task: self.task.borrow().summary(Instant::now()),
             variables: self.variables.borrow().all().clone(),
         };
-        let (request, message) = self.prompts.request(&settings, body.as_ref(), &recall, turn)?;
+        let (request, message) =
+            self.prompts.request(&settings, &self.abilities(&recall), &recall, turn)?;
         cycle.message = message;
 
         let told = self.results.take();
-        let (mut performance, streamed) =
-            self.perform(&request, &cycle.meter, cycle.runner, &mut cycle.written).await;
+        let (mut performance, streamed) = self
+            .perform(&request, cycle.origin, &cycle.meter, cycle.runner, &mut cycle.written)
+            .await;
         if cycle.written.text.is_empty() {
             self.results.replace(told);
         } else if settings.captioner.is_some() && wants_look {
@@ -231,6 +233,11 @@ impl<R: Robot> Brain<R> {
             performance.attempt.result.push_str(&cycle.message);
         }
         Ok((performance, streamed))
+    }
+
+    fn abilities(&self, recall: &Recall) -> Abilities {
+        let skills = self.supplied_skills.iter().chain(&recall.skills).cloned().collect();
+        Abilities { body: self.robot.body(), bridge: self.robot.bridge(), skills }
     }
 
     /// Fails if the budget allows no further call.

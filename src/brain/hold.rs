@@ -40,6 +40,12 @@ impl<'a, R: Robot> Hold<'a, R> {
     }
 
     pub async fn command(&self, command: Command) -> Outcome {
+        let lease = self.take().await?;
+        self.robot.command(lease, command, self.patience).await
+    }
+
+    /// While the lease is held, no reflex moves a joint.
+    pub async fn take(&self) -> Result<LeaseId, String> {
         self.take_fault()?;
         let held = *self.lease.borrow();
         let lease = match held {
@@ -47,7 +53,7 @@ impl<'a, R: Robot> Hold<'a, R> {
             None => self.robot.acquire().await?,
         };
         self.lease.send_replace(Some(lease));
-        self.robot.command(lease, command, self.patience).await
+        Ok(lease)
     }
 
     /// Ends early, saying why, if a move that was left running is halted.

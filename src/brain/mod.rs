@@ -14,6 +14,7 @@ mod prompt;
 mod reply;
 mod robot;
 mod session;
+mod skills;
 mod task;
 mod variables;
 
@@ -27,11 +28,13 @@ use std::{
 use anyhow::Result;
 use inbox::{IfBusy, Inbox, Ticket, Unfinished};
 use robot::{Activity, Robot};
+use serde_json::Value;
 use tokio::sync::{Mutex, Notify, watch};
 
 use crate::{
+    commands::BridgeCall,
     config::brain::BrainSettings,
-    memory::{Memory, Origin, Timestamp},
+    memory::{Memory, Origin, Skill, Timestamp},
     model::Meter,
 };
 
@@ -41,6 +44,8 @@ pub struct Brain<R> {
     models: models::Models,
     prompts: prompt::Prompts,
     memory: Memory,
+    /// From the user's files.
+    supplied_skills: Vec<Skill>,
     inbox: RefCell<Inbox>,
     inbox_changed: Notify,
     task: RefCell<task::Task>,
@@ -63,6 +68,7 @@ impl<R: Robot> Brain<R> {
         robot: R,
         settings: watch::Receiver<Arc<BrainSettings>>,
         memory: Memory,
+        supplied_skills: Vec<Skill>,
         data_dir: &Path,
     ) -> Result<Self> {
         let models = models::Models::new(&settings.borrow(), data_dir)?;
@@ -72,6 +78,7 @@ impl<R: Robot> Brain<R> {
             models,
             prompts: prompt::Prompts::new()?,
             memory,
+            supplied_skills,
             inbox: RefCell::default(),
             inbox_changed: Notify::new(),
             task: RefCell::default(),
@@ -111,7 +118,23 @@ impl<R: Robot> Brain<R> {
         for name in [&names.request, &names.response] {
             self.variables.borrow_mut().keep(name, "");
         }
-        self.memory.with(move |store| store.reset(forget_soul)).await
+        self.memory.with(move |store| store.reset(forget_soul)).await?;
+        if forget_soul && !self.robot.bridge().state.places.is_empty() {
+            self.robot
+                .call(BridgeCall::ForgetAll, false, |_| {})
+                .await
+                .map_err(anyhow::Error::msg)?;
+        }
+        Ok(())
+    }
+
+    /// A watched topic is a variable too.
+    fn variable(&self, name: &str) -> Option<Value> {
+        let reading =
+            self.robot.bridge().state.readings.into_iter().find(|reading| reading.name == name);
+        let watched = reading
+            .map(|reading| serde_json::from_str(&reading.value).unwrap_or(reading.value.into()));
+        watched.or_else(|| self.variables.borrow().get(name).cloned())
     }
 
     fn since_last_request(&self) -> Duration {

@@ -1,25 +1,29 @@
+//! `brain`'s services, action and input topic.
+
+mod robot;
+
 use std::{convert::Infallible, time::Duration};
 
-use anyhow::{Context, Result, bail};
-use futures::{StreamExt, stream};
+use anyhow::{Context, Result};
+use futures::StreamExt;
 use r2r::{
-    ActionServerGoalRequest, ServiceRequest, WrappedServiceTypeSupport,
+    ActionServerGoalRequest,
     autonomous_ai::{
         action::Ask,
         msg,
         srv::{
-            Capture, GetSecondsSinceLastRequest, GetVariable, Lease, ListModels, Move, ResetMemory,
-            Send, SetVariable,
+            GetSecondsSinceLastRequest, GetVariable, ListModels, ResetMemory, Send, SetVariable,
         },
     },
     std_msgs::msg as std_msgs,
     std_srvs::srv::Trigger,
 };
+use robot::RosRobot;
 use tokio::{
-    sync::{Mutex, broadcast, mpsc, watch},
+    sync::Mutex,
     time::{Instant, MissedTickBehavior, interval, sleep, timeout},
 };
-use tracing::{error, info, warn};
+use tracing::{info, warn};
 
 use super::{
     Brain,
@@ -27,29 +31,15 @@ use super::{
     robot::{Activity, Robot},
 };
 use crate::{
-    body::{Body, Command, LeaseId, Outcome, Renewal},
     config::brain::BrainSettings,
-    memory::{Memory, Origin, Spent},
+    memory::{Memory, Origin},
     ros::{
-        self, CAMERA_PROBLEM_TOPIC, CAPTURE_SERVICE, Client, Misconfigured, Node, Publisher,
-        Started,
-        motion_messages::{self, ACQUIRE, BODY_TOPIC, LEASE_SERVICE, MOVE_SERVICE, RELEASE, RENEW},
-        qos, respond,
+        self, Misconfigured, Node, Started, handle_each, motion_messages::BODY_TOPIC, qos, serve,
     },
-    text,
 };
 
-/// A node whose heartbeat is older than this is gone.
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(3);
-const LEASE_PATIENCE: Duration = Duration::from_secs(1);
-const CAPTURE_PATIENCE: Duration = Duration::from_secs(11);
-/// More than the inbox takes, so that a refusal never waits behind those that it took.
-const CONCURRENT_CALLS: usize = 512;
 /// A client's default queue holds ten answers, so a whole burst's must not arrive together.
 const ANSWER_SPACING: Duration = Duration::from_millis(4);
-const MAX_LOG_BYTES: usize = 2000;
-const NO_MOTION: &str = "The motion node does not answer, so the robot cannot move. Start it.";
-const NO_PERCEPTION: &str = "The perception node does not answer. Start it.";
 
 type RosBrain = Brain<RosRobot>;
 
@@ -57,7 +47,9 @@ pub async fn run(
     Started { node, settings, data_dir, shutdown }: Started<BrainSettings>,
 ) -> Result<()> {
     let memory = Memory::open(&data_dir).context(Misconfigured)?;
-    let brain = Brain::new(RosRobot::new(&node).await?, settings, memory, &data_dir)?;
+    let skills =
+        super::skills::load(settings.borrow().skills_dir.as_deref()).context(Misconfigured)?;
+    let brain = Brain::new(RosRobot::new(&node).await?, settings, memory, skills, &data_dir)?;
     let endpoint = brain.models.endpoint(&brain.settings().model.endpoint);
     info!(
         "Using the {} model {} at {}.",
@@ -90,32 +82,6 @@ pub async fn run(
     }
 }
 
-/// Handles the items of a queue side by side, starting each in the order that they came.
-async fn handle_each<T, F: Future<Output = ()>>(
-    mut queue: mpsc::Receiver<T>,
-    handle: impl FnMut(T) -> F,
-) -> Result<Infallible> {
-    stream::poll_fn(|context| queue.poll_recv(context))
-        .for_each_concurrent(CONCURRENT_CALLS, handle)
-        .await;
-    bail!("The ROS thread has stopped")
-}
-
-async fn serve<T>(
-    node: &Node,
-    name: &str,
-    answer: impl AsyncFn(T::Request) -> T::Response,
-) -> Result<Infallible>
-where
-    T: WrappedServiceTypeSupport + 'static,
-{
-    handle_each(node.service::<T>(name).await?, async |request: ServiceRequest<T>| {
-        let response = answer(request.message.clone()).await;
-        respond(request, response);
-    })
-    .await
-}
-
 async fn watch_body(node: &Node, brain: &RosBrain) -> Result<Infallible> {
     let bodies = node.messages::<msg::Body>(BODY_TOPIC, qos::latched(10)).await?;
     handle_each(bodies, async |body: msg::Body| {
@@ -140,13 +106,11 @@ async fn serve_requests(node: &Node, brain: &RosBrain) -> Result<()> {
         Send::Response { success, reply, error, outcome }
     };
     tokio::try_join!(
-        serve::<Send::Service>(node, "brain/send", async |request| send(request, Origin::Person)
-            .await),
-        serve::<Send::Service>(node, "_internal/brain/impulse", async |request| send(
+        serve::<Send::Service>(node, "brain/send", |request| send(request, Origin::Person)),
+        serve::<Send::Service>(node, "_internal/brain/impulse", |request| send(
             request,
             Origin::Robot
-        )
-        .await),
+        )),
     )
     .map(drop)
 }
@@ -261,7 +225,7 @@ async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
             }
         ),
         serve::<GetVariable::Service>(node, "brain/get_variable", async |request| {
-            let value = brain.variables.borrow().get(&request.name).map(ToString::to_string);
+            let value = brain.variable(&request.name).map(|value| value.to_string());
             GetVariable::Response { found: value.is_some(), value: value.unwrap_or_default() }
         }),
         serve::<SetVariable::Service>(
@@ -285,149 +249,4 @@ async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
         }),
     )
     .map(drop)
-}
-
-struct RosRobot {
-    node: Node,
-    body: watch::Sender<Option<(Body, Instant)>>,
-    camera_problem: watch::Receiver<Option<(String, Instant)>>,
-    capture: Client<Capture::Service>,
-    lease: Client<Lease::Service>,
-    moves: Client<Move::Service>,
-    activity: Publisher<msg::Activity>,
-    feedback: broadcast::Sender<msg::Activity>,
-    request: Publisher<std_msgs::String>,
-    speech: Publisher<std_msgs::String>,
-    emotion: Publisher<std_msgs::String>,
-    usage: Publisher<msg::Usage>,
-}
-
-impl RosRobot {
-    async fn new(node: &Node) -> Result<Self> {
-        let (problems, camera_problem) = watch::channel(None);
-        let on_problem = move |std_msgs::String { data }| {
-            drop(problems.send_replace(Some((data, Instant::now()))))
-        };
-        node.subscribe(CAMERA_PROBLEM_TOPIC, qos::latched(1), on_problem).await?;
-        Ok(Self {
-            node: node.clone(),
-            body: watch::Sender::default(),
-            camera_problem,
-            capture: node.client(CAPTURE_SERVICE).await?,
-            lease: node.client(LEASE_SERVICE).await?,
-            moves: node.client(MOVE_SERVICE).await?,
-            activity: node.publisher("brain/activity", qos::latched(200)).await?,
-            feedback: broadcast::Sender::new(256),
-            request: node.publisher("brain/request", qos::reliable(256)).await?,
-            speech: node.publisher("brain/speech", qos::reliable(256)).await?,
-            emotion: node.publisher("brain/emotion", qos::latched(1)).await?,
-            usage: node.publisher("brain/usage", qos::latched(1)).await?,
-        })
-    }
-
-    async fn call_lease(&self, operation: u8, lease: u64) -> Result<(LeaseId, Renewal), String> {
-        let response = self.lease.call(&Lease::Request { operation, lease }, LEASE_PATIENCE).await;
-        motion_messages::held(response.map_err(|_| NO_MOTION)?)
-    }
-}
-
-fn alive<T: Clone>(heartbeat: &Option<(T, Instant)>) -> Option<T> {
-    heartbeat
-        .as_ref()
-        .filter(|(_, at)| at.elapsed() < HEARTBEAT_TIMEOUT)
-        .map(|(value, _)| value.clone())
-}
-
-impl Robot for RosRobot {
-    async fn discover(&self) {
-        let found = async {
-            drop(self.body.subscribe().wait_for(Option::is_some).await);
-            drop(self.camera_problem.clone().wait_for(Option::is_some).await);
-        };
-        // A robot may have neither node.
-        let _ = timeout(ros::DISCOVERY * 2, found).await;
-    }
-
-    fn body(&self) -> Option<Body> {
-        alive(&self.body.borrow())
-    }
-
-    async fn capture(&self, max_age: Duration) -> Result<Vec<u8>, String> {
-        let problem = alive(&self.camera_problem.borrow()).ok_or(NO_PERCEPTION)?;
-        if !problem.is_empty() {
-            return Err(problem);
-        }
-        let request = Capture::Request { max_age: max_age.as_secs_f64() };
-        let mut heartbeats = self.camera_problem.clone();
-        let gone = async {
-            while let Ok(Ok(())) = timeout(HEARTBEAT_TIMEOUT, heartbeats.changed()).await {}
-        };
-        let response = tokio::select! {
-            response = self.capture.call(&request, CAPTURE_PATIENCE) => response.ok(),
-            () = gone => None,
-        };
-        let Capture::Response { jpeg, error } = response.ok_or(NO_PERCEPTION)?;
-        if error.is_empty() { Ok(jpeg) } else { Err(error) }
-    }
-
-    async fn acquire(&self) -> Result<LeaseId, String> {
-        Ok(self.call_lease(ACQUIRE, 0).await?.0)
-    }
-
-    async fn renew(&self, lease: LeaseId) -> Result<Renewal, String> {
-        Ok(self.call_lease(RENEW, lease.get()).await?.1)
-    }
-
-    fn release(&self, lease: LeaseId) {
-        self.lease.notify(&Lease::Request { operation: RELEASE, lease: lease.get() });
-    }
-
-    async fn command(&self, lease: LeaseId, command: Command, patience: Duration) -> Outcome {
-        let response =
-            self.moves.call(&motion_messages::move_request(lease, command), patience).await;
-        motion_messages::outcome(response.map_err(|_| NO_MOTION)?)
-    }
-
-    async fn sleep(&self, duration: Duration) {
-        self.node.clock.sleep(duration).await;
-    }
-
-    fn report(&self, activity: Activity, text: &str) {
-        let (kind, topic) = match activity {
-            Activity::Request => (msg::Activity::REQUEST as u8, Some(&self.request)),
-            Activity::Speech => (msg::Activity::SPEECH as u8, Some(&self.speech)),
-            Activity::Emotion => (msg::Activity::EMOTION as u8, Some(&self.emotion)),
-            Activity::Thought => (msg::Activity::THOUGHT as u8, None),
-            Activity::Note => (msg::Activity::NOTE as u8, None),
-            Activity::Goal => (msg::Activity::GOAL as u8, None),
-            Activity::Script => (msg::Activity::SCRIPT as u8, None),
-            Activity::Output => (msg::Activity::OUTPUT as u8, None),
-            Activity::Look => (msg::Activity::LOOK as u8, None),
-            Activity::Error => (msg::Activity::ERROR as u8, None),
-            Activity::Event => (msg::Activity::EVENT as u8, None),
-        };
-        let message =
-            msg::Activity { stamp: self.node.clock.stamp(), kind, text: ros::string(text) };
-        if let Some(topic) = topic {
-            topic.send(&std_msgs::String { data: message.text.clone() });
-        }
-        self.activity.send(&message);
-        // This fails only when no goal on brain/ask is listening.
-        let _ = self.feedback.send(message);
-
-        let line = text::cut(text, MAX_LOG_BYTES);
-        match activity {
-            Activity::Error => error!("{line}"),
-            Activity::Event => info!("{line}"),
-            _ => info!("{activity:?}: {line}"),
-        }
-    }
-
-    fn report_usage(
-        &self,
-        request_tokens: u64,
-        Spent { day_tokens, hour_own_calls, day_own_calls }: Spent,
-    ) {
-        self.usage.send(&msg::Usage { request_tokens, day_tokens, hour_own_calls, day_own_calls });
-    }
 }

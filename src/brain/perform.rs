@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     body::Command,
-    memory::Note,
+    memory::{Note, Origin},
     model::{Failure, Meter, Request},
     script::Runner,
 };
@@ -42,6 +42,7 @@ impl<R: Robot> Brain<R> {
     pub(super) async fn perform(
         &self,
         request: &Request,
+        origin: Origin,
         meter: &Meter,
         runner: &mut Runner,
         written: &mut Written,
@@ -75,7 +76,7 @@ impl<R: Robot> Brain<R> {
         let act = async {
             let mut performance = Performance::default();
             while let Some(section) = sections.recv().await {
-                self.act(section, runner, &mut performance).await;
+                self.act(section, origin, runner, &mut performance).await;
             }
             performance
         };
@@ -86,7 +87,13 @@ impl<R: Robot> Brain<R> {
         (performance, streamed)
     }
 
-    async fn act(&self, section: Section, runner: &mut Runner, performance: &mut Performance) {
+    async fn act(
+        &self,
+        section: Section,
+        origin: Origin,
+        runner: &mut Runner,
+        performance: &mut Performance,
+    ) {
         match section {
             Section::Emotion(emotion) => performance.emotion = Some(emotion),
             Section::Look => performance.wants_look = true,
@@ -95,7 +102,7 @@ impl<R: Robot> Brain<R> {
             Section::Sentence(sentence) => self.say(&sentence),
             Section::Goal(state, text) => self.set_goal(state, text),
             Section::Script(source) => {
-                let report = self.run_script(runner, &source).await;
+                let report = self.run_script(runner, &source, origin).await;
                 self.last_movement.set(Some(Instant::now()));
                 performance.attempt.has_moved |= report.has_moved;
                 performance.attempt.result.extend(

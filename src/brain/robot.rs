@@ -1,10 +1,12 @@
 //! What `brain` needs of the other nodes. `node.rs` provides it over ROS.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
     body::{Body, Command, LeaseId, Outcome, Renewal},
+    commands::{BridgeCall, BridgeState, Entry},
     memory::Spent,
+    script::Answer,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +24,14 @@ pub enum Activity {
     Event,
 }
 
+/// What `skill_bridge` offers; nothing while it is not running.
+#[derive(Default)]
+pub struct Bridge {
+    /// The enabled ones.
+    pub commands: Arc<[Entry]>,
+    pub state: BridgeState,
+}
+
 /// Errors say what is wrong, in words for the model and the user.
 pub trait Robot {
     /// Waits, briefly and only just after start, for the other nodes to be found.
@@ -35,6 +45,12 @@ pub trait Robot {
     async fn renew(&self, lease: LeaseId) -> Result<Renewal, String>;
     fn release(&self, lease: LeaseId);
     async fn command(&self, lease: LeaseId, command: Command, patience: Duration) -> Outcome;
+
+    fn bridge(&self) -> Bridge;
+    /// Dropping the future cancels the call.
+    async fn call(&self, call: BridgeCall, may_move: bool, on_feedback: impl FnMut(&str))
+    -> Answer;
+
     /// In the robot's time, which may be simulated.
     async fn sleep(&self, duration: Duration);
 

@@ -11,6 +11,8 @@ use super::{
 };
 use crate::{
     body::{Command, Radians},
+    commands::{self, BridgeCall, CommandKind},
+    memory::Origin,
     script::{Answer, Call, Host, Runner},
     text,
 };
@@ -24,12 +26,15 @@ pub struct ScriptReport {
     /// What it printed and returned.
     pub output: String,
     pub error: Option<String>,
+    /// The base moved, or an action gave feedback or succeeded.
     pub has_moved: bool,
 }
 
 struct Session<'a, R: Robot> {
     brain: &'a Brain<R>,
     hold: &'a Hold<'a, R>,
+    origin: Origin,
+    has_progressed: bool,
     max_bytes: usize,
     output: String,
     said_bytes: usize,
@@ -38,13 +43,20 @@ struct Session<'a, R: Robot> {
 }
 
 impl<R: Robot> Brain<R> {
-    pub(super) async fn run_script(&self, runner: &mut Runner, source: &str) -> ScriptReport {
+    pub(super) async fn run_script(
+        &self,
+        runner: &mut Runner,
+        source: &str,
+        origin: Origin,
+    ) -> ScriptReport {
         let limits = self.settings().script;
         self.robot.report(Activity::Script, &text::cut(source, limits.source_bytes));
         let hold = Hold::new(&self.robot, limits.total);
         let mut session = Session {
             brain: self,
             hold: &hold,
+            origin,
+            has_progressed: false,
             max_bytes: limits.output_bytes,
             output: String::new(),
             said_bytes: 0,
@@ -58,7 +70,8 @@ impl<R: Robot> Brain<R> {
         };
         let error =
             hold.during(run).await.err().map(|error| text::cut(&error, limits.output_bytes));
-        let report = ScriptReport { output: session.output, error, has_moved: hold.has_moved() };
+        let has_moved = hold.has_moved() || session.has_progressed;
+        let report = ScriptReport { output: session.output, error, has_moved };
         drop(hold);
 
         if let Some(error) = &report.error {
@@ -85,7 +98,58 @@ impl<R: Robot> Session<'_, R> {
         if ended_at_once { Err(ENDED_AT_ONCE.into()) } else { Ok(()) }
     }
 
+    fn may_drive(&self) -> bool {
+        self.origin == Origin::Person || self.brain.settings().may_drive_unasked
+    }
+
+    /// So that a sign on a wall, read while the robot is idle, can teach it nothing.
+    fn require_a_person(&self) -> Result<(), String> {
+        match self.origin {
+            Origin::Person => Ok(()),
+            Origin::Robot => {
+                Err("Skills and places can be changed only when a person asks.".into())
+            }
+        }
+    }
+
+    fn command_kind(&self, call: &BridgeCall) -> Option<(CommandKind, bool)> {
+        match call {
+            BridgeCall::GoTo(_) => Some((CommandKind::Action, true)),
+            BridgeCall::Command { skill, command, .. } => {
+                commands::find(&self.brain.robot.bridge().commands, skill, command)
+                    .map(|entry| (entry.kind, entry.moves))
+            }
+            _ => None,
+        }
+    }
+
+    async fn call_bridge(&mut self, call: BridgeCall) -> Answer {
+        if matches!(call, BridgeCall::Remember(_) | BridgeCall::Forget(_)) {
+            self.require_a_person()?;
+        }
+        let (kind, moves) = self.command_kind(&call).unzip();
+        if moves == Some(true) && self.may_drive() {
+            self.hold.take().await?;
+            if self.moving_since.is_some() {
+                self.command(Command::Stop).await?;
+            }
+        }
+        let (robot, may_move) = (&self.brain.robot, self.may_drive());
+        let on_feedback = |feedback: &str| {
+            self.has_progressed = true;
+            robot.report(Activity::Output, &format!("Feedback: {feedback}"));
+        };
+        let result = robot.call(call, may_move, on_feedback).await?;
+        self.has_progressed |= kind == Some(CommandKind::Action);
+        Ok(result)
+    }
+
     async fn command(&mut self, command: Command) -> Answer {
+        if matches!(command, Command::Start(..) | Command::Drive(..) | Command::Turn(..))
+            && !self.may_drive()
+        {
+            return Err(commands::MAY_NOT_MOVE.into());
+        }
         let moving_since = match command {
             Command::Start(..) => self.moving_since.or(Some(Instant::now())),
             Command::Stop | Command::Drive(..) | Command::Turn(..) => None,
@@ -103,8 +167,22 @@ impl<R: Robot> Session<'_, R> {
 }
 
 impl<R: Robot> Host for Session<'_, R> {
+    fn is_action(&self, call: &Call) -> bool {
+        matches!(call, Call::Bridge(call) if matches!(self.command_kind(call), Some((CommandKind::Action, _))))
+    }
+
     async fn call(&mut self, call: Call) -> Answer {
         match call {
+            Call::Bridge(call) => return self.call_bridge(call).await,
+            Call::SkillSource(name) => return self.brain.skill_source(name).await.map(Value::from),
+            Call::SaveSkill(skill) => {
+                self.require_a_person()?;
+                self.brain.save_skill(skill).await?;
+            }
+            Call::ForgetSkill(name) => {
+                self.require_a_person()?;
+                self.brain.forget_skill(name).await?;
+            }
             Call::Move(command) => return self.command(command).await,
             Call::Sleep(duration) => self.hold.sleep(duration).await?,
             Call::Print(line) => self.print(&line),
@@ -118,7 +196,7 @@ impl<R: Robot> Host for Session<'_, R> {
                 }
                 super::reply::sentences(&text).iter().for_each(|sentence| self.brain.say(sentence));
             }
-            Call::GetVar(name) => return Ok(json!(self.brain.variables.borrow().get(&name))),
+            Call::GetVar(name) => return Ok(json!(self.brain.variable(&name))),
             Call::SetVar(name, value) => self.brain.variables.borrow_mut().set(&name, value)?,
             Call::Search(words) => {
                 let found = self.brain.memory.with(move |store| store.search(&words)).await;

@@ -11,6 +11,8 @@ pub struct BrainSettings {
     pub captioner: Option<EndpointSettings>,
     pub persona: Persona,
     pub max_iterations: usize,
+    pub may_drive_unasked: bool,
+    pub skills_dir: Option<String>,
     pub compact_every: usize,
     pub max_stored_messages: usize,
     pub goal: GoalLimits,
@@ -84,6 +86,14 @@ impl Settings for BrainSettings {
                 1..=1000,
                 "The most model calls that one request may take.",
             ),
+            may_drive_unasked: p.flag(
+                "may_drive_unasked",
+                false,
+                "Whether the robot may move about when nobody asked it to.",
+            ),
+            skills_dir: p.read_only(|p| {
+                p.optional_text("skills_dir", "", "A folder of your own skills, as .js files.")
+            }),
             compact_every: p.count(
                 "compact_every",
                 50,

@@ -4,6 +4,7 @@ pub mod brain;
 pub mod motion;
 pub mod perception;
 mod reader;
+pub mod skill_bridge;
 mod store;
 mod value;
 

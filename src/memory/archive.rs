@@ -5,7 +5,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Person, Store,
+    Person, Skill, Store,
     store::{self, FORMAT},
 };
 
@@ -16,6 +16,8 @@ pub struct Archive {
     soul: String,
     people: Vec<Person>,
     notes: Vec<StoredNote>,
+    #[serde(default)]
+    skills: Vec<Skill>,
     pub exchanges: Vec<StoredExchange>,
 }
 
@@ -60,6 +62,7 @@ impl Archive {
         self.soul.is_empty()
             && self.people.is_empty()
             && self.notes.is_empty()
+            && self.skills.is_empty()
             && self.exchanges.is_empty()
     }
 }
@@ -70,6 +73,7 @@ impl Store {
         Ok(Archive {
             format: FORMAT,
             soul: self.soul()?,
+            skills: self.skills()?,
             people: self.rows(
                 "SELECT name, time, note FROM people ORDER BY name",
                 [],
@@ -97,6 +101,7 @@ impl Store {
         for Person { name, time, note } in &archive.people {
             change.execute("INSERT INTO people VALUES (?, ?, ?)", params![name, time, note])?;
         }
+        archive.skills.iter().try_for_each(|skill| store::insert_skill(&change, skill))?;
         for StoredNote { time, own, text } in &archive.notes {
             change.execute(
                 "INSERT INTO notes (time, own, text) VALUES (?, ?, ?)",

@@ -48,6 +48,15 @@ pub struct Person {
     pub note: String,
 }
 
+/// A script with a name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub source: String,
+}
+
 /// What a prompt needs of the memory.
 #[derive(Default)]
 pub struct Recall {
@@ -55,6 +64,7 @@ pub struct Recall {
     pub history: Vec<crate::model::Exchange>,
     pub notes: Vec<String>,
     pub people: Vec<Person>,
+    pub skills: Vec<Skill>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rusqlite::{Connection, OpenFlags, Params, Row, params};
 use serde::Serialize;
 
-use super::{Note, Origin, Person, Recall, Spent, Timestamp};
+use super::{Note, Origin, Person, Recall, Skill, Spent, Timestamp};
 use crate::{model::Exchange, text};
 
 pub(super) const FORMAT: i32 = 1;
@@ -102,6 +102,7 @@ impl Store {
                          UNION SELECT id FROM (SELECT id FROM notes WHERE own = 1 ORDER BY id DESC LIMIT 3)
                      ) ORDER BY id";
         Ok(Recall {
+            skills: self.skills()?,
             soul: self.soul()?,
             history: self.rows(history, [max_exchanges as i64], exchange)?,
             notes: self.rows(notes, [], |row| row.get(0))?,
@@ -212,6 +213,20 @@ impl Store {
         })
     }
 
+    pub fn skills(&self) -> Result<Vec<Skill>> {
+        self.rows("SELECT name, description, source FROM skills ORDER BY name", [], |row| {
+            Ok(Skill { name: row.get(0)?, description: row.get(1)?, source: row.get(2)? })
+        })
+    }
+
+    pub fn save_skill(&self, skill: &Skill) -> Result<()> {
+        insert_skill(&self.db, skill)
+    }
+
+    pub fn forget_skill(&self, name: &str) -> Result<()> {
+        Ok(self.db.execute("DELETE FROM skills WHERE name = ?", [name]).map(drop)?)
+    }
+
     pub fn reset(&mut self, forget_soul: bool) -> Result<()> {
         self.resets += 1;
         let change = self.db.transaction()?;
@@ -274,10 +289,19 @@ fn prune(db: &Connection, max_messages: usize) -> Result<()> {
     Ok(())
 }
 
+pub(super) fn insert_skill(
+    db: &Connection,
+    Skill { name, description, source }: &Skill,
+) -> Result<()> {
+    Ok(db
+        .execute("INSERT OR REPLACE INTO skills VALUES (?, ?, ?)", [name, description, source])
+        .map(drop)?)
+}
+
 pub(super) fn erase(db: &Connection, forget_soul: bool) -> Result<()> {
     db.execute_batch("DELETE FROM exchanges; DELETE FROM notes; INSERT INTO search (search) VALUES ('delete-all')")?;
     if forget_soul {
-        db.execute_batch("DELETE FROM people; UPDATE soul SET text = ''")?;
+        db.execute_batch("DELETE FROM people; DELETE FROM skills; UPDATE soul SET text = ''")?;
     }
     Ok(())
 }

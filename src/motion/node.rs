@@ -2,20 +2,18 @@ use std::{cell::RefCell, collections::BTreeMap, convert::Infallible, rc::Rc, tim
 
 use anyhow::{Context, Result, anyhow, bail};
 use futures::future::try_join_all;
-use glam::{DAffine3, DQuat, DVec2, DVec3};
+use glam::{DVec2, DVec3};
 use r2r::{
     ServiceRequest,
     autonomous_ai::{
         msg::{self, JointWish},
         srv::{Lease, Move},
     },
-    builtin_interfaces, geometry_msgs,
+    geometry_msgs,
     nav_msgs::msg::Odometry,
     sensor_msgs::msg::{JointState, LaserScan},
-    std_msgs::msg::{self as std_msgs, Bool, ColorRGBA, Float64MultiArray},
+    std_msgs::msg::{self as std_msgs, Bool, ColorRGBA},
     std_srvs::srv::Trigger,
-    tf2_msgs::msg::TFMessage,
-    trajectory_msgs::msg::{JointTrajectory, JointTrajectoryPoint},
 };
 use tokio::{
     sync::{Notify, mpsc},
@@ -33,9 +31,10 @@ use super::{
 };
 use crate::{
     body::{Body, LeaseId, Renewal},
-    config::motion::{ControllerKind, MotionSettings, SensorSettings},
+    config::motion::{MotionSettings, SensorSettings},
+    frames::Link,
     ros::{
-        self, Misconfigured, Node, Publisher, Started, VelocityOutput,
+        self, ControllerOutput, Misconfigured, Node, Publisher, Started, VelocityOutput,
         motion_messages::{self, ACQUIRE, BODY_TOPIC, LEASE_SERVICE, MOVE_SERVICE, RELEASE, RENEW},
         qos, respond,
     },
@@ -82,11 +81,6 @@ pub async fn run(
     result.map(drop)
 }
 
-enum ControllerOutput {
-    Trajectory(Publisher<JointTrajectory>, Vec<String>),
-    Forward(Publisher<Float64MultiArray>),
-}
-
 /// A sensor's message, on its way from the spinning thread to the control.
 type Reading = Box<dyn FnOnce(&Motion, Now) + Send>;
 
@@ -112,17 +106,7 @@ impl Motion {
         let wheels = settings.base.topic.as_ref().filter(|_| settings.gait.is_none());
         let mut controllers = BTreeMap::new();
         for (name, controller) in &settings.controllers {
-            let (topic, qos) = (&controller.topic, qos::reliable(1));
-            let output = match controller.kind {
-                ControllerKind::Trajectory => ControllerOutput::Trajectory(
-                    node.publisher(topic, qos).await?,
-                    controller.joints.clone(),
-                ),
-                ControllerKind::Forward => {
-                    ControllerOutput::Forward(node.publisher(topic, qos).await?)
-                }
-            };
-            controllers.insert(name.clone(), output);
+            controllers.insert(name.clone(), ControllerOutput::new(&node, controller).await?);
         }
         let motion = Self {
             started: Instant::now(),
@@ -162,8 +146,14 @@ impl Motion {
             wheels.send(velocity.linear, velocity.angular, &control.settings.base.frame);
         }
         for (name, command) in effects.joints {
-            if let Some(output) = self.controllers.get(&name) {
-                output.send(command);
+            match (self.controllers.get(&name), command) {
+                (Some(output), JointCommand::Trajectory(trajectory)) => {
+                    output.send_trajectory(trajectory.points)
+                }
+                (Some(output), JointCommand::Positions(positions)) => {
+                    output.send_positions(positions)
+                }
+                (None, _) => {}
             }
         }
         if let Some((lights, [r, g, b, a])) = self.lights.as_ref().zip(effects.color) {
@@ -381,16 +371,7 @@ impl Motion {
         }
         if let Some(topic) = &settings.lidar.sensor.topic {
             node.subscribe(topic, qos::sensor(), relay(&sender, Self::on_scan)).await?;
-            let namespaces =
-                [true, false].into_iter().take(if node.namespace == "/" { 1 } else { 2 });
-            for is_own in namespaces {
-                let root = if is_own { "" } else { "/" };
-                let on_frames =
-                    relay(&sender, move |motion, frames, _| motion.on_frames(frames, is_own));
-                node.subscribe(&format!("{root}tf_static"), qos::latched(100), on_frames.clone())
-                    .await?;
-                node.subscribe(&format!("{root}tf"), qos::sensor(), on_frames).await?;
-            }
+            node.subscribe_to_frames(relay(&sender, Self::on_frames)).await?;
         }
         if !settings.controllers.is_empty() {
             if let Some(topic) = &settings.joint_states_topic {
@@ -409,6 +390,10 @@ impl Motion {
         }
         let switches = &settings.switches;
         let topics = switches.button.iter().chain(&switches.front).chain(&switches.rear);
+        // Subscribed to from the start, a switch's topic is one that no script may publish to.
+        for topic in topics.clone() {
+            node.subscribe(topic, qos::sensor(), |_: Bool| {}).await?;
+        }
         let follow_switches = try_join_all(topics.map(|topic| {
             let name = topic.clone();
             let on_switch =
@@ -426,7 +411,7 @@ impl Motion {
 
     fn on_odometry(&self, odometry: Odometry, now: Now) {
         let geometry_msgs::msg::Pose { position, orientation } = odometry.pose.pose;
-        let yaw = (rotation(&orientation) * DVec3::X).truncate().to_angle();
+        let yaw = (ros::rotation(&orientation) * DVec3::X).truncate().to_angle();
         let pose = Pose { position: DVec2::new(position.x, position.y), yaw };
         self.control.borrow_mut().base.sensors.on_odometry(pose, now.steady);
     }
@@ -445,17 +430,8 @@ impl Motion {
         self.control.borrow_mut().base.sensors.on_scan(scan, now.steady);
     }
 
-    fn on_frames(&self, message: TFMessage, is_own: bool) {
-        let sensors = &mut self.control.borrow_mut().base.sensors;
-        let frames = if is_own { &mut sensors.own_frames } else { &mut sensors.shared_frames };
-        for stamped in message.transforms {
-            let geometry_msgs::msg::Vector3 { x, y, z } = stamped.transform.translation;
-            let transform = DAffine3::from_rotation_translation(
-                rotation(&stamped.transform.rotation),
-                DVec3::new(x, y, z),
-            );
-            frames.insert(&stamped.header.frame_id, &stamped.child_frame_id, transform);
-        }
+    fn on_frames(&self, links: Vec<Link>, _: Now) {
+        self.control.borrow_mut().base.sensors.frames.extend(links);
     }
 
     fn on_switch(&self, topic: String, is_on: bool, now: Now) {
@@ -510,47 +486,5 @@ fn relay<T: Send + 'static, F: Fn(&Motion, T, Now) + Clone + Send + 'static>(
         let handle = handle.clone();
         // A full queue means that the control has stalled, and then the sensors should look stale.
         let _ = readings.try_send(Box::new(move |motion, now| handle(motion, message, now)));
-    }
-}
-
-/// Not finite for the all-zero quaternion of a message that was never filled in.
-fn rotation(
-    &geometry_msgs::msg::Quaternion { x, y, z, w }: &geometry_msgs::msg::Quaternion,
-) -> DQuat {
-    DQuat::from_xyzw(x, y, z, w).normalize()
-}
-
-impl ControllerOutput {
-    fn is_connected(&self) -> bool {
-        match self {
-            Self::Trajectory(publisher, _) => publisher.subscribers() > 0,
-            Self::Forward(publisher) => publisher.subscribers() > 0,
-        }
-    }
-
-    fn send(&self, command: JointCommand) {
-        match (self, command) {
-            (Self::Trajectory(publisher, joints), JointCommand::Trajectory(trajectory)) => {
-                let points =
-                    trajectory.points.into_iter().map(|(time, positions)| JointTrajectoryPoint {
-                        positions,
-                        time_from_start: builtin_interfaces::msg::Duration {
-                            sec: time.as_secs().try_into().unwrap_or(i32::MAX),
-                            nanosec: time.subsec_nanos(),
-                        },
-                        ..Default::default()
-                    });
-                // The zero stamp means now, on whichever clock the controller runs.
-                publisher.send(&JointTrajectory {
-                    joint_names: joints.clone(),
-                    points: points.collect(),
-                    ..Default::default()
-                });
-            }
-            (Self::Forward(publisher), JointCommand::Positions(data)) => {
-                publisher.send(&Float64MultiArray { data, ..Default::default() });
-            }
-            _ => {}
-        }
     }
 }

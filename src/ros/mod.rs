@@ -1,7 +1,12 @@
 //! What all nodes share: start-up, parameters, logging, the graph and message conversions.
 
+pub mod bridge_messages;
+mod bus;
 mod clock;
+mod controller;
+mod frames;
 mod logging;
+mod mirror;
 pub mod motion_messages;
 mod node;
 mod parameters;
@@ -11,8 +16,12 @@ mod rcl;
 mod startup;
 mod velocity;
 
+pub use bus::{Bus, Latest};
 pub use clock::Clock;
-pub use node::{Client, Node, Publisher, respond};
+pub use controller::ControllerOutput;
+pub use frames::rotation;
+pub use node::{Client, Node, Publisher, handle_each, respond, serve};
+pub use rcl::GraphNode;
 pub use startup::{Misconfigured, Started, run};
 pub use velocity::VelocityOutput;
 

@@ -5,7 +5,7 @@ use r2r::autonomous_ai::{
     srv::{Lease, Move},
 };
 
-use super::string;
+use super::{mirror::mirror, string};
 use crate::body::{
     AnimationInfo, Body, Calibration, Command, Done, JointRange, LeaseId, Meters, Outcome, Radians,
     Renewal, Speed,
@@ -108,24 +108,6 @@ pub fn outcome(Move::Response { success, message, position }: Move::Response) ->
     } else {
         Err(message)
     }
-}
-
-/// Converts both ways between structs whose fields have the same names and convertible types.
-macro_rules! mirror {
-    ($name:ident { $($field:ident),* } $(lists { $($list:ident),* })?) => {
-        mirror!(@from $name => msg::$name, $($field)*; $($($list)*)?);
-        mirror!(@from msg::$name => $name, $($field)*; $($($list)*)?);
-    };
-    (@from $from:ty => $to:ty, $($field:ident)*; $($list:ident)*) => {
-        impl From<$from> for $to {
-            fn from(source: $from) -> Self {
-                Self {
-                    $($field: source.$field.into(),)*
-                    $($list: source.$list.into_iter().map(Into::into).collect(),)*
-                }
-            }
-        }
-    };
 }
 
 mirror!(Body { estopped, has_base, has_gimbal, has_lights, calibration } lists { joints, animations });

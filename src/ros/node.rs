@@ -8,8 +8,8 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow};
-use futures::{FutureExt, Stream, StreamExt};
+use anyhow::{Context, Result, anyhow, bail};
+use futures::{FutureExt, Stream, StreamExt, stream};
 use r2r::{
     ActionServerGoalRequest, QosProfile, ServiceRequest, WrappedActionTypeSupport,
     WrappedServiceTypeSupport, WrappedTypesupport, std_msgs::msg::Empty,
@@ -27,6 +27,8 @@ const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 const GRAPH_POLL: Duration = Duration::from_millis(250);
 const QUEUE: usize = 256;
+/// More than `brain`'s inbox takes, so that a refusal never waits behind those that it took.
+const CONCURRENT_CALLS: usize = 512;
 
 pub type Requests<T> = mpsc::Receiver<ServiceRequest<T>>;
 type Job = Box<dyn FnOnce(&mut Spinner) + Send>;
@@ -322,4 +324,30 @@ pub fn respond<T: WrappedServiceTypeSupport + 'static>(
     if let Err(error) = request.respond(response) {
         warn!("Could not answer a {}: {error}", std::any::type_name::<T>());
     }
+}
+
+/// Handles the items of a queue side by side, starting each in the order that they came.
+pub async fn handle_each<T, F: Future<Output = ()>>(
+    mut queue: mpsc::Receiver<T>,
+    handle: impl FnMut(T) -> F,
+) -> Result<Infallible> {
+    stream::poll_fn(|context| queue.poll_recv(context))
+        .for_each_concurrent(CONCURRENT_CALLS, handle)
+        .await;
+    bail!("The ROS thread has stopped")
+}
+
+pub async fn serve<T>(
+    node: &Node,
+    name: &str,
+    answer: impl AsyncFn(T::Request) -> T::Response,
+) -> Result<Infallible>
+where
+    T: WrappedServiceTypeSupport + 'static,
+{
+    handle_each(node.service::<T>(name).await?, async |request: ServiceRequest<T>| {
+        let response = answer(request.message.clone()).await;
+        respond(request, response);
+    })
+    .await
 }

@@ -6,11 +6,13 @@ use serde_json::Value;
 
 use crate::{
     body::{Command, Direction, Gaze, Meters, Radians, Speed},
+    commands::BridgeCall,
+    memory::Skill,
     text,
 };
 
 /// What the sandbox defines, besides `print` and `console`.
-pub const FUNCTIONS: [&str; 20] = [
+pub const FUNCTIONS: [&str; 27] = [
     "Movement.forward",
     "Movement.reverse",
     "Movement.left",
@@ -28,6 +30,13 @@ pub const FUNCTIONS: [&str; 20] = [
     "Audio.say",
     "Audio.sayWait",
     "Memory.search",
+    "Navigation.goTo",
+    "Navigation.remember",
+    "Navigation.forget",
+    "Skills.save",
+    "Skills.source",
+    "Skills.forget",
+    "ControlCommand",
     "getVar",
     "setVar",
     "sleep",
@@ -47,6 +56,10 @@ pub enum Call {
     GetVar(String),
     SetVar(String, Value),
     Search(String),
+    Bridge(BridgeCall),
+    SaveSkill(Skill),
+    SkillSource(String),
+    ForgetSkill(String),
 }
 
 impl Call {
@@ -73,6 +86,28 @@ impl Call {
             "Led.set" => Command::SetLight(a.name(0, "color")?),
             "Audio.say" | "Audio.sayWait" => return a.text(0, "text").map(Self::Say),
             "Memory.search" => return a.name(0, "words").map(Self::Search),
+            "ControlCommand" => {
+                let (skill, command) = (a.name(0, "skill")?, a.name(1, "command")?);
+                let arguments = values.iter().skip(2).cloned().collect();
+                return Ok(Self::Bridge(BridgeCall::Command { skill, command, arguments }));
+            }
+            "Navigation.goTo" => return Ok(Self::Bridge(BridgeCall::GoTo(a.name(0, "place")?))),
+            "Navigation.remember" => {
+                return Ok(Self::Bridge(BridgeCall::Remember(a.name(0, "place")?)));
+            }
+            "Navigation.forget" => {
+                return Ok(Self::Bridge(BridgeCall::Forget(a.name(0, "place")?)));
+            }
+            "Skills.save" => {
+                let (name, description) = (a.name(0, "name")?, a.name(1, "description")?);
+                return Ok(Self::SaveSkill(Skill {
+                    name,
+                    description,
+                    source: a.text(2, "source")?,
+                }));
+            }
+            "Skills.source" => return a.name(0, "name").map(Self::SkillSource),
+            "Skills.forget" => return a.name(0, "name").map(Self::ForgetSkill),
             "getVar" => return a.name(0, "name").map(Self::GetVar),
             "setVar" => return Ok(Self::SetVar(a.name(0, "name")?, a.get(1).clone())),
             "print" => return a.text(0, "text").map(|text| Self::Print(text.replace('\0', "\\0"))),
@@ -89,6 +124,7 @@ impl Call {
     pub fn waits(&self) -> bool {
         match self {
             Self::Sleep(duration) => *duration >= Duration::from_millis(1),
+            Self::Bridge(_) => true,
             Self::Move(command) => !matches!(
                 command,
                 Command::Start(..) | Command::Stop | Command::GetJoint(_) | Command::SetLight(_)

@@ -30,6 +30,27 @@
     if (second) (groups[first] ??= {})[second] = call;
     else globalThis[first] = call;
   }
+  // JSON has no BigInt, and would turn NaN into null, which means "keep the default".
+  const exact = (_, value) =>
+    typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value)) ? String(value) : value;
+  globalThis.ControlCommand = globalThis.controlCommand = (...values) =>
+    host("ControlCommand", ...JSON.parse(JSON.stringify(values, exact)));
+
+  const compile = (source) => {
+    try {
+      return new Function("args", source);
+    } catch {
+      return new (async () => {}).constructor("args", source);
+    }
+  };
+  groups.Skills.run = (name, ...values) => compile(host("Skills.source", name))(values);
+  groups.Skills.save = (name, description, source) => {
+    const text = typeof source === "function" ? `return (${source})(...args);` : source;
+    // A syntax error should show now, while the person is there to be told.
+    if (typeof text === "string") compile(text);
+    host("Skills.save", name, description, text);
+  };
+
   for (const [name, members] of Object.entries(groups)) globalThis[name] = group(name, members);
 
   const print = (...values) => host("print", values.map(show).join(" ").slice(0, MAX_PRINTED));

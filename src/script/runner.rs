@@ -19,6 +19,8 @@ const SLOW_CALL: Duration = Duration::from_millis(100);
 
 /// Carries out a script's calls.
 pub trait Host {
+    /// An action has a deadline of its own, and its time is not the script's.
+    fn is_action(&self, call: &Call) -> bool;
     async fn call(&mut self, call: Call) -> Answer;
 }
 
@@ -50,12 +52,7 @@ impl Runner {
         let sandbox = self
             .take(limits)
             .map_err(|error| format!("The script's process did not start: {error}"))?;
-        timeout(limits.total, sandbox.run(source, limits, host)).await.unwrap_or_else(|_| {
-            Err(format!(
-                "The script ran for more than {:?} and was stopped. Do less in one script.",
-                limits.total
-            ))
-        })
+        sandbox.run(source, limits, host).await
     }
 
     fn take(&mut self, limits: ScriptLimits) -> io::Result<Sandbox> {
@@ -64,6 +61,58 @@ impl Runner {
         };
         let spare = self.spare.take_if(is_usable);
         spare.map_or_else(|| Sandbox::start(limits.memory_bytes), Ok)
+    }
+}
+
+struct Deadlines {
+    limits: ScriptLimits,
+    computing: Instant,
+    total: Instant,
+}
+
+impl Deadlines {
+    fn new(limits: ScriptLimits) -> Self {
+        let now = Instant::now();
+        Self { limits, computing: now + limits.computing, total: now + limits.total }
+    }
+
+    async fn computing<T>(
+        &self,
+        work: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, String> {
+        let deadline = self.computing.min(self.total);
+        match timeout_at(deadline, work).await {
+            Ok(result) if Instant::now() < deadline => result,
+            _ if self.total < self.computing => Err(self.too_long()),
+            _ => Err(format!(
+                "The script computed for {:?} without waiting on the robot and was stopped. \
+                 Avoid endless loops and heavy work; to wait, use sleep(ms).",
+                self.limits.computing
+            )),
+        }
+    }
+
+    async fn calling(&mut self, call: Call, host: &mut impl Host) -> Result<Answer, String> {
+        let (waits, called) = (call.waits(), Instant::now());
+        let answer = if host.is_action(&call) {
+            let answer = host.call(call).await;
+            self.total += called.elapsed();
+            answer
+        } else {
+            timeout_at(self.total, host.call(call)).await.map_err(|_| self.too_long())?
+        };
+        // A refusal comes at once, so a loop that catches it has not waited.
+        if (waits && answer.is_ok()) || called.elapsed() >= SLOW_CALL {
+            self.computing = Instant::now() + self.limits.computing;
+        }
+        Ok(answer)
+    }
+
+    fn too_long(&self) -> String {
+        format!(
+            "The script ran for more than {:?} and was stopped. Do less in one script.",
+            self.limits.total
+        )
     }
 }
 
@@ -103,16 +152,8 @@ impl Sandbox {
         limits: ScriptLimits,
         host: &mut impl Host,
     ) -> Result<Option<String>, String> {
-        let too_busy = || {
-            format!(
-                "The script computed for {:?} without waiting on the robot and was stopped. \
-                 Avoid endless loops and heavy work; to wait, use sleep(ms).",
-                limits.computing
-            )
-        };
-        let mut deadline = Instant::now() + limits.computing;
-        let mut message =
-            timeout_at(deadline, self.exchange(&source)).await.map_err(|_| too_busy())??;
+        let mut clock = Deadlines::new(limits);
+        let mut message = clock.computing(self.exchange(&source)).await?;
         loop {
             let call = match message {
                 // Array buffers fail with an exception, and all else with an abort.
@@ -122,20 +163,11 @@ impl Sandbox {
                 FromChild::Finished(result) => return result,
                 FromChild::Call { function, arguments } => Call::parse(&function, &arguments),
             };
-            let waits = call.as_ref().is_ok_and(Call::waits);
-            let called = Instant::now();
             let answer = match call {
-                Ok(call) => host.call(call).await,
+                Ok(call) => clock.calling(call, host).await?,
                 Err(error) => Err(error),
             };
-            // A refusal comes at once, so a loop that catches it has not waited.
-            if (waits && answer.is_ok()) || called.elapsed() >= SLOW_CALL {
-                deadline = Instant::now() + limits.computing;
-            } else if Instant::now() >= deadline {
-                return Err(too_busy());
-            }
-            message =
-                timeout_at(deadline, self.exchange(&answer)).await.map_err(|_| too_busy())??;
+            message = clock.computing(self.exchange(&answer)).await?;
         }
     }
 

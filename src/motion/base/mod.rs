@@ -1,6 +1,5 @@
 //! The robot's way of getting about: wheels, or legs that walk by animations.
 
-mod frames;
 mod geometry;
 mod guard;
 mod maneuver;

@@ -5,12 +5,12 @@ use std::{collections::HashMap, time::Duration};
 use glam::{DAffine3, DVec3};
 
 use super::{
-    frames::Frames,
     geometry::Pose,
     obstacles::{Obstacles, Scan, Side},
 };
 use crate::{
     config::motion::{MotionSettings, SensorSettings},
+    frames::Frames,
     motion::latch::Seen,
 };
 
@@ -20,10 +20,7 @@ const ODOMETRY_JUMP: f64 = 0.5;
 #[derive(Default)]
 pub struct Sensors {
     pub seen: Seen,
-    /// From `tf` in the robot's namespace, which is asked first.
-    pub own_frames: Frames,
-    /// From `/tf`, which other robots may write to as well.
-    pub shared_frames: Frames,
+    pub frames: Frames,
     odometry: Option<(Pose, Duration)>,
     unread_odometry: Pose,
     scan: Option<(Scan, Duration)>,
@@ -109,8 +106,7 @@ impl Sensors {
         let (lidar, base) = (&settings.lidar, &settings.base.frame);
         let mount = (lidar.yaw)
             .map(|yaw| DAffine3::from_translation(DVec3::new(lidar.x, lidar.y, 0.0)) * DAffine3::from_rotation_z(yaw))
-            .or_else(|| self.own_frames.transform(&scan.frame, base))
-            .or_else(|| self.shared_frames.transform(&scan.frame, base))
+            .or_else(|| self.frames.transform(&scan.frame, base))
             .ok_or_else(|| {
                 format!(
                     "The robot cannot tell which way its lidar faces: TF does not join {:?} to {base:?}. \

@@ -1,18 +1,12 @@
-//! The parts of rcl that r2r does not offer. All of the package's `unsafe` is here.
-//!
-//! Invariants:
-//! - Every rcl struct starts zero-initialised, is initialised once, and is finalised once.
-//! - A struct that rcl keeps a pointer to is boxed, so that it never moves.
-//! - Whatever rcl returns is copied into Rust values before it is freed.
-
 use std::{
-    ffi::{CStr, CString, c_char},
+    ffi::{CString, c_char},
     ptr,
 };
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use r2r_rcl::*;
 
+use super::{check, slice, text};
 use crate::config::{Value, Values};
 
 // From rcl/remap.h, which r2r's bindings leave out.
@@ -106,114 +100,6 @@ impl Drop for Arguments {
     fn drop(&mut self) {
         // SAFETY: `parse` initialised it.
         unsafe { rcl_arguments_fini(&mut self.0) };
-    }
-}
-
-/// A second, hidden node, because r2r cannot list subscribers and keeps its own node private.
-pub struct Graph {
-    node: Box<rcl_node_t>,
-    context: Box<rcl_context_t>,
-}
-
-impl Graph {
-    pub fn join(name: &str, namespace: &str) -> Result<Self> {
-        let (name, namespace) = (CString::new(name)?, CString::new(namespace)?);
-        // SAFETY: rcl's finalisers accept the zero-initialised structs that a failure leaves.
-        unsafe {
-            let mut graph = Self {
-                node: Box::new(rcl_get_zero_initialized_node()),
-                context: Box::new(rcl_get_zero_initialized_context()),
-            };
-            let mut options = rcl_get_zero_initialized_init_options();
-            check(rcl_init_options_init(&mut options, rcutils_get_default_allocator()))?;
-            let started = check(rcl_init(0, ptr::null(), &options, &mut *graph.context));
-            rcl_init_options_fini(&mut options);
-            started?;
-
-            let options =
-                rcl_node_options_t { enable_rosout: false, ..rcl_node_get_default_options() };
-            let Self { node, context } = &mut graph;
-            check(rcl_node_init(
-                &mut **node,
-                name.as_ptr(),
-                namespace.as_ptr(),
-                &mut **context,
-                &options,
-            ))?;
-            Ok(graph)
-        }
-    }
-
-    /// The message type of each subscription to the absolute name `topic`.
-    pub fn subscribed_types(&self, topic: &str) -> Result<Vec<String>> {
-        let topic = CString::new(topic)?;
-        // SAFETY: the node is initialised, and rcl fills the array with `size` entries.
-        unsafe {
-            let mut allocator = rcutils_get_default_allocator();
-            let mut found = rmw_get_zero_initialized_topic_endpoint_info_array();
-            check(rcl_get_subscriptions_info_by_topic(
-                &*self.node,
-                &mut allocator,
-                topic.as_ptr(),
-                false,
-                &mut found,
-            ))?;
-            let types = slice(found.info_array, found.size)
-                .iter()
-                .map(|info| text(info.topic_type))
-                .collect();
-            check(rmw_topic_endpoint_info_array_fini(&mut found, &mut allocator))?;
-            Ok(types)
-        }
-    }
-}
-
-impl Drop for Graph {
-    fn drop(&mut self) {
-        // SAFETY: the node goes before its context, and neither is used again.
-        unsafe {
-            rcl_node_fini(&mut *self.node);
-            rcl_shutdown(&mut *self.context);
-            rcl_context_fini(&mut *self.context);
-        }
-    }
-}
-
-/// Whether `--log-level` lets `logger` speak at `level`.
-pub fn is_logged(logger: &str, level: u8) -> bool {
-    // SAFETY: the string outlives the call, and logging was initialised with r2r's context.
-    CString::new(logger).is_ok_and(|logger| unsafe {
-        rcutils_logging_logger_is_enabled_for(logger.as_ptr(), level.into())
-    })
-}
-
-fn check(code: rcl_ret_t) -> Result<()> {
-    if code == RCL_RET_OK as rcl_ret_t {
-        return Ok(());
-    }
-    // SAFETY: the error is this thread's own, and its message is NUL-terminated.
-    let message = unsafe {
-        let message = text(rcutils_get_error_string().str_.as_ptr());
-        rcutils_reset_error();
-        message
-    };
-    // What follows is a place in rcl's source.
-    bail!("{}", message.split(", at ").next().unwrap_or_default())
-}
-
-/// # Safety
-/// `data` is null, or points to `len` values that outlive the slice.
-unsafe fn slice<'a, T>(data: *const T, len: usize) -> &'a [T] {
-    if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
-}
-
-/// # Safety
-/// `string` is null or NUL-terminated.
-unsafe fn text(string: *const c_char) -> String {
-    if string.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(string) }.to_string_lossy().into()
     }
 }
 

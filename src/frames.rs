@@ -4,22 +4,50 @@ use glam::DAffine3;
 
 const MAX_FRAMES: usize = 1024;
 
-/// As much of TF as it takes to find where the lidar is mounted.
+/// One transform, from `child` to `parent`.
+pub struct Link {
+    /// It came from `tf` in the robot's namespace, not from `/tf`, which other robots write to too.
+    pub is_own: bool,
+    pub parent: String,
+    pub child: String,
+    pub transform: DAffine3,
+}
+
+/// As much of TF as it takes to join two frames, by their latest transforms.
 #[derive(Default)]
 pub struct Frames {
-    parents: HashMap<String, (String, DAffine3)>,
+    own: Tree,
+    shared: Tree,
 }
 
 impl Frames {
-    pub fn insert(&mut self, parent: &str, child: &str, child_to_parent: DAffine3) {
+    pub fn extend(&mut self, links: Vec<Link>) {
+        for Link { is_own, parent, child, transform } in links {
+            if is_own { &mut self.own } else { &mut self.shared }
+                .insert(&parent, &child, transform);
+        }
+    }
+
+    /// What turns points in `source` into points in `target`.
+    pub fn transform(&self, source: &str, target: &str) -> Option<DAffine3> {
+        self.own.transform(source, target).or_else(|| self.shared.transform(source, target))
+    }
+}
+
+#[derive(Default)]
+struct Tree {
+    parents: HashMap<String, (String, DAffine3)>,
+}
+
+impl Tree {
+    fn insert(&mut self, parent: &str, child: &str, child_to_parent: DAffine3) {
         let has_room = self.parents.len() < MAX_FRAMES || self.parents.contains_key(bare(child));
         if has_room && child_to_parent.is_finite() {
             self.parents.insert(bare(child).into(), (bare(parent).into(), child_to_parent));
         }
     }
 
-    /// What turns points in `source` into points in `target`.
-    pub fn transform(&self, source: &str, target: &str) -> Option<DAffine3> {
+    fn transform(&self, source: &str, target: &str) -> Option<DAffine3> {
         self.ancestors(source).find_map(|(ancestor, from_source)| {
             let (_, from_target) = self.ancestors(target).find(|(frame, _)| *frame == ancestor)?;
             Some(from_target.inverse() * from_source)
@@ -48,7 +76,7 @@ mod tests {
 
     #[test]
     fn frames_are_joined_through_their_common_ancestor() {
-        let mut frames = Frames::default();
+        let mut frames = Tree::default();
         frames.insert("footprint", "base_link", DAffine3::from_translation(DVec3::X));
         frames.insert("footprint", "/laser", DAffine3::from_rotation_z(90f64.to_radians()));
         let point = frames.transform("laser", "base_link").unwrap().transform_point3(DVec3::X);
@@ -57,7 +85,7 @@ mod tests {
 
     #[test]
     fn a_loop_leads_nowhere() {
-        let mut frames = Frames::default();
+        let mut frames = Tree::default();
         frames.insert("a", "b", DAffine3::IDENTITY);
         frames.insert("b", "a", DAffine3::IDENTITY);
         assert!(frames.transform("a", "base_link").is_none());

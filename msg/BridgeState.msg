@@ -1,0 +1,5 @@
+# Internal. skill_bridge's heartbeat.
+
+Reading[] readings
+bool can_navigate
+string[] places

@@ -1,0 +1,5 @@
+# Internal. The latest message on a watched topic.
+
+string name
+string value  # JSON
+float64 age   # seconds

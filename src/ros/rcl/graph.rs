@@ -1,0 +1,179 @@
+use std::{ffi::CString, ptr, sync::Arc};
+
+use anyhow::Result;
+use r2r_rcl::*;
+
+use super::{check, slice, text};
+
+pub(super) struct Context(Box<rcl_context_t>);
+
+// SAFETY: once initialised, a context is only read until it is dropped.
+unsafe impl Send for Context {}
+unsafe impl Sync for Context {}
+
+impl Context {
+    fn new() -> Result<Self> {
+        // SAFETY: rcl's finalisers accept the zero-initialised struct that a failure leaves.
+        unsafe {
+            let mut context = Self(Box::new(rcl_get_zero_initialized_context()));
+            let mut options = rcl_get_zero_initialized_init_options();
+            check(rcl_init_options_init(&mut options, rcutils_get_default_allocator()))?;
+            let started = check(rcl_init(0, ptr::null(), &options, &mut *context.0));
+            rcl_init_options_fini(&mut options);
+            started.map(|()| context)
+        }
+    }
+
+    /// Mutable because rcl's signatures say so, though they change nothing in it.
+    pub(super) fn handle(&self) -> *mut rcl_context_t {
+        ptr::from_ref(&*self.0).cast_mut()
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: whatever was made in the context holds it, and so is gone.
+        unsafe {
+            rcl_shutdown(&mut *self.0);
+            rcl_context_fini(&mut *self.0);
+        }
+    }
+}
+
+/// A node on the graph. Each list holds pairs of an absolute name and a type.
+#[derive(Clone, Debug, Default)]
+pub struct GraphNode {
+    pub name: String,
+    pub services: Vec<(String, String)>,
+    pub subscriptions: Vec<(String, String)>,
+    pub publications: Vec<(String, String)>,
+}
+
+/// A second, hidden node, because r2r keeps its own private.
+pub struct Graph {
+    node: Box<rcl_node_t>,
+    pub(super) context: Arc<Context>,
+}
+
+impl Graph {
+    pub fn join(name: &str, namespace: &str) -> Result<Self> {
+        let (name, namespace) = (CString::new(name)?, CString::new(namespace)?);
+        let context = Arc::new(Context::new()?);
+        // SAFETY: the strings outlive the call, and a zero-initialised node may be finalised.
+        unsafe {
+            let mut graph = Self { node: Box::new(rcl_get_zero_initialized_node()), context };
+            let options =
+                rcl_node_options_t { enable_rosout: false, ..rcl_node_get_default_options() };
+            check(rcl_node_init(
+                &mut *graph.node,
+                name.as_ptr(),
+                namespace.as_ptr(),
+                graph.context.handle(),
+                &options,
+            ))?;
+            Ok(graph)
+        }
+    }
+
+    /// Mutable because rcl's signatures say so, though they change nothing in it.
+    pub(super) fn handle(&self) -> *mut rcl_node_t {
+        ptr::from_ref(&*self.node).cast_mut()
+    }
+
+    /// The message type of each subscription to the absolute name `topic`.
+    pub fn subscribed_types(&self, topic: &str) -> Result<Vec<String>> {
+        let topic = CString::new(topic)?;
+        // SAFETY: the node is initialised, and rcl fills the array with `size` entries.
+        unsafe {
+            let mut allocator = rcutils_get_default_allocator();
+            let mut found = rmw_get_zero_initialized_topic_endpoint_info_array();
+            check(rcl_get_subscriptions_info_by_topic(
+                &*self.node,
+                &mut allocator,
+                topic.as_ptr(),
+                false,
+                &mut found,
+            ))?;
+            let types = slice(found.info_array, found.size)
+                .iter()
+                .map(|info| text(info.topic_type))
+                .collect();
+            check(rmw_topic_endpoint_info_array_fini(&mut found, &mut allocator))?;
+            Ok(types)
+        }
+    }
+
+    pub fn nodes(&self) -> Result<Vec<GraphNode>> {
+        // SAFETY: both arrays have `size` strings, which live until the arrays are finalised.
+        unsafe {
+            let (node, mut allocator) = (&*self.node, rcutils_get_default_allocator());
+            let [mut names, mut namespaces] =
+                [(); 2].map(|()| rcutils_get_zero_initialized_string_array());
+            check(rcl_get_node_names(node, allocator, &mut names, &mut namespaces))?;
+            let nodes = (slice(names.data, names.size)
+                .iter()
+                .zip(slice(namespaces.data, namespaces.size)))
+            .map(|(&name, &space)| GraphNode {
+                name: format!("{}/{}", text(space).trim_end_matches('/'), text(name)),
+                services: listed(|out| {
+                    rcl_get_service_names_and_types_by_node(node, &mut allocator, name, space, out)
+                }),
+                subscriptions: listed(|out| {
+                    rcl_get_subscriber_names_and_types_by_node(
+                        node,
+                        &mut allocator,
+                        false,
+                        name,
+                        space,
+                        out,
+                    )
+                }),
+                publications: listed(|out| {
+                    rcl_get_publisher_names_and_types_by_node(
+                        node,
+                        &mut allocator,
+                        false,
+                        name,
+                        space,
+                        out,
+                    )
+                }),
+            })
+            .collect();
+            rcutils_string_array_fini(&mut names);
+            rcutils_string_array_fini(&mut namespaces);
+            Ok(nodes)
+        }
+    }
+}
+
+impl Drop for Graph {
+    fn drop(&mut self) {
+        // SAFETY: its endpoints hold it, and so are gone.
+        unsafe { rcl_node_fini(&mut *self.node) };
+    }
+}
+
+/// Nothing for a node that has left since it was listed.
+///
+/// # Safety
+/// `fill` is one of rcl's `get_*_names_and_types` functions.
+unsafe fn listed(
+    fill: impl FnOnce(*mut rcl_names_and_types_t) -> rcl_ret_t,
+) -> Vec<(String, String)> {
+    unsafe {
+        let mut found = rmw_get_zero_initialized_names_and_types();
+        if check(fill(&mut found)).is_err() {
+            return Vec::new();
+        }
+        let pairs = (slice(found.names.data, found.names.size)
+            .iter()
+            .zip(slice(found.types, found.names.size)))
+        .flat_map(|(&name, types)| {
+            slice(types.data, types.size).iter().map(move |&each| (text(name), text(each)))
+        })
+        .collect();
+        rcl_names_and_types_fini(&mut found);
+        pairs
+    }
+}

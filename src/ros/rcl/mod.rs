@@ -1,0 +1,61 @@
+//! The parts of rcl that r2r does not offer. All of the package's `unsafe` is here.
+//!
+//! Invariants:
+//! - Every rcl struct starts zero-initialised, is initialised once, and is finalised once.
+//! - A struct that rcl keeps a pointer to is boxed, so that it never moves.
+//! - Whatever rcl returns is copied into Rust values before it is freed.
+//! - Endpoints keep their node alive, and the node and the waker keep their context alive.
+//! - A type's libraries are never unloaded, so its descriptions are `'static`.
+//! - A message's memory is read and written only as its own type's description lays it out.
+
+mod arguments;
+mod endpoints;
+mod graph;
+mod message;
+
+use std::ffi::{CStr, CString, c_char};
+
+use anyhow::{Result, bail};
+pub use arguments::Arguments;
+pub use endpoints::{Client, Publisher, Subscription, Waker, wait};
+pub use graph::{Graph, GraphNode};
+pub use message::Types;
+use r2r_rcl::*;
+
+/// Whether `--log-level` lets `logger` speak at `level`.
+pub fn is_logged(logger: &str, level: u8) -> bool {
+    // SAFETY: the string outlives the call, and logging was initialised with r2r's context.
+    CString::new(logger).is_ok_and(|logger| unsafe {
+        rcutils_logging_logger_is_enabled_for(logger.as_ptr(), level.into())
+    })
+}
+
+fn check(code: rcl_ret_t) -> Result<()> {
+    if code == RCL_RET_OK as rcl_ret_t {
+        return Ok(());
+    }
+    // SAFETY: the error is this thread's own, and its message is NUL-terminated.
+    let message = unsafe {
+        let message = text(rcutils_get_error_string().str_.as_ptr());
+        rcutils_reset_error();
+        message
+    };
+    // What follows is a place in rcl's source.
+    bail!("{}", message.split(", at ").next().unwrap_or_default())
+}
+
+/// # Safety
+/// `data` is null, or points to `len` values that outlive the slice.
+unsafe fn slice<'a, T>(data: *const T, len: usize) -> &'a [T] {
+    if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, len) } }
+}
+
+/// # Safety
+/// `string` is null or NUL-terminated.
+unsafe fn text(string: *const c_char) -> String {
+    if string.is_null() {
+        String::new()
+    } else {
+        unsafe { CStr::from_ptr(string) }.to_string_lossy().into()
+    }
+}

@@ -1,0 +1,243 @@
+//! What is on the graph, and which of it the model may have.
+
+use std::collections::BTreeSet;
+
+use wildmatch::WildMatch;
+
+use crate::{
+    commands::{CommandKind, Entry},
+    config::skill_bridge::BridgeSettings,
+    ros::GraphNode,
+};
+
+const PLUMBING_PACKAGES: [&str; 7] = [
+    "action_msgs/",
+    "composition_interfaces/",
+    "lifecycle_msgs/",
+    "rcl_interfaces/",
+    "rosgraph_msgs/",
+    "tf2_msgs/",
+    "type_description_interfaces/",
+];
+const OUR_NODES: [&str; 4] = ["brain", "motion", "perception", "skill_bridge"];
+/// Parts of the names or types of topics that set velocities or trajectories.
+const MOTION_WORDS: [&str; 7] =
+    ["twist", "trajectory", "ackermann", "jointjog", "cmd_vel", "velocity", "/commands"];
+const SEND_GOAL: &str = "/_action/send_goal";
+
+/// Sorted, and not yet described.
+pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) -> Vec<Entry> {
+    let names = Names { namespace: namespace.trim_end_matches('/') };
+    let (ours, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| is_ours(node));
+    let our_services: BTreeSet<_> =
+        ours.iter().flat_map(|node| &node.services).map(|(name, _)| name).collect();
+    let our_topics: BTreeSet<_> = ours
+        .iter()
+        .flat_map(|node| node.subscriptions.iter().chain(&node.publications))
+        .map(|(name, _)| name)
+        .collect();
+
+    let mut entries = Vec::new();
+    for node in others.iter().filter(|node| !is_hidden(&node.name)) {
+        for (name, interface) in &node.services {
+            let action = name.strip_suffix(SEND_GOAL).zip(interface.strip_suffix("_SendGoal"));
+            let kind = if action.is_some() { CommandKind::Action } else { CommandKind::Service };
+            let (name, interface) = action.unwrap_or((name, interface));
+            // By name too, since a node's services can be discovered before the topic that marks it.
+            if is_listed(name, interface)
+                && !our_services.contains(&name.to_owned())
+                && !is_our_service(name, interface)
+            {
+                let moves = names.match_any(&settings.moving, name)
+                    || (action.is_some() && !names.match_any(&settings.still, name));
+                entries.push(Entry {
+                    enabled: names.match_any(&settings.allow, name),
+                    moves,
+                    ..names.entry(kind, name, node, interface)
+                });
+            }
+        }
+        for (name, interface) in
+            node.subscriptions.iter().filter(|(name, interface)| is_listed(name, interface))
+        {
+            let mut entry = names.entry(CommandKind::Topic, name, node, interface);
+            let sets_motion = MOTION_WORDS
+                .iter()
+                .any(|word| format!("{name} {interface}").to_lowercase().contains(word));
+            entry.moves = sets_motion || names.match_any(&settings.moving, name);
+            if our_topics.contains(name) || interface.starts_with("autonomous_ai/") {
+                entry.problem = "This package's own nodes use or guard this topic.".into();
+            } else if sets_motion {
+                entry.enabled = settings.publish.iter().any(|rule| names.absolute(rule) == *name);
+            } else {
+                entry.enabled = names.match_any(&settings.publish, name);
+            }
+            entries.push(entry);
+        }
+        for (name, interface) in
+            node.publications.iter().filter(|(name, interface)| is_listed(name, interface))
+        {
+            entries.push(Entry {
+                enabled: names.match_any(&settings.watch, name),
+                ..names.entry(CommandKind::Watched, name, node, interface)
+            });
+        }
+        for (_, parameter) in
+            settings.parameters.iter().filter(|(owner, _)| names.absolute(owner) == node.name)
+        {
+            let is_ours_by_name = OUR_NODES.contains(&last_part(&node.name));
+            entries.push(Entry {
+                kind: CommandKind::Parameter,
+                name: format!("{}:{parameter}", node.name),
+                node: node.name.clone(),
+                skill: names.relative(&node.name).into(),
+                command: parameter.clone(),
+                enabled: !is_ours_by_name,
+                ..Entry::default()
+            });
+        }
+    }
+    for entry in &mut entries {
+        let own_words =
+            settings.descriptions.iter().find(|(name, _)| names.absolute(name) == entry.name);
+        entry.description = own_words.map(|(_, text)| text.clone()).unwrap_or_default();
+    }
+    entries.sort_by(|a, b| {
+        (&a.name, a.kind, &a.interface, &a.node).cmp(&(&b.name, b.kind, &b.interface, &b.node))
+    });
+    entries.dedup_by(|a, b| (&a.name, a.kind) == (&b.name, b.kind));
+    entries
+}
+
+/// Each of this package's nodes has this topic, on any robot and under any name.
+fn is_ours(node: &GraphNode) -> bool {
+    let mark = format!("/_internal/{}/wake", last_part(&node.name));
+    node.subscriptions.iter().chain(&node.publications).any(|(topic, _)| topic.ends_with(&mark))
+}
+
+fn is_our_service(name: &str, interface: &str) -> bool {
+    let ours =
+        ["/motion/estop", "/motion/release_estop", "/brain/cancel", "/brain/get_last_prompt"];
+    interface.starts_with("autonomous_ai/") || ours.iter().any(|ours| name.ends_with(ours))
+}
+
+fn is_listed(name: &str, interface: &str) -> bool {
+    !is_hidden(name) && !PLUMBING_PACKAGES.iter().any(|package| interface.starts_with(package))
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.contains("/_")
+}
+
+fn last_part(name: &str) -> &str {
+    name.rsplit('/').next().unwrap_or(name)
+}
+
+pub struct Names<'a> {
+    /// With no slash at the end.
+    pub namespace: &'a str,
+}
+
+impl Names<'_> {
+    pub fn absolute(&self, name: &str) -> String {
+        if name.starts_with('/') { name.into() } else { format!("{}/{name}", self.namespace) }
+    }
+
+    pub fn relative<'a>(&self, name: &'a str) -> &'a str {
+        name.strip_prefix(self.namespace).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name)
+    }
+
+    fn match_any(&self, patterns: &[String], name: &str) -> bool {
+        patterns.iter().any(|pattern| WildMatch::new(&self.absolute(pattern)).matches(name))
+    }
+
+    /// `lamp/set_power` is the skill `lamp`'s; a name of one part belongs to its node's skill.
+    fn entry(&self, kind: CommandKind, name: &str, node: &GraphNode, interface: &str) -> Entry {
+        let split = self.relative(name).rsplit_once('/').filter(|(skill, _)| !skill.is_empty());
+        let (skill, command) = split.unwrap_or((self.relative(&node.name), last_part(name)));
+        Entry {
+            kind,
+            name: name.into(),
+            node: node.name.clone(),
+            skill: skill.into(),
+            command: command.into(),
+            interface: interface.into(),
+            ..Entry::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::config::settings;
+
+    fn graph() -> Vec<GraphNode> {
+        let pairs = |pairs: &[(&str, &str)]| {
+            pairs.iter().map(|(name, kind)| (name.to_string(), kind.to_string())).collect()
+        };
+        let twist = "geometry_msgs/msg/Twist";
+        vec![
+            GraphNode {
+                name: "/a/driver".into(),
+                services: pairs(&[
+                    ("/a/lamp/set_power", "std_srvs/srv/SetBool"),
+                    ("/a/driver/set_parameters", "rcl_interfaces/srv/SetParameters"),
+                    ("/a/dock/_action/send_goal", "x/action/Dock_SendGoal"),
+                    ("/a/dock/_action/get_result", "x/action/Dock_GetResult"),
+                ]),
+                subscriptions: pairs(&[
+                    ("/a/beep", "std_msgs/msg/Empty"),
+                    ("/a/wheels", twist),
+                    ("/b/cmd_vel", twist),
+                ]),
+                publications: Vec::new(),
+            },
+            GraphNode {
+                name: "/b/renamed".into(),
+                services: pairs(&[("/b/release", "std_srvs/srv/Trigger")]),
+                subscriptions: pairs(&[("/b/_internal/renamed/wake", "std_msgs/msg/Empty")]),
+                publications: pairs(&[("/b/cmd_vel", twist)]),
+            },
+        ]
+    }
+
+    fn enabled(given: Value) -> Vec<String> {
+        let entries =
+            catalog(&graph(), &settings(given), "/a").into_iter().filter(|entry| entry.enabled);
+        entries
+            .map(|entry| {
+                format!(
+                    "{} {}{}",
+                    entry.skill,
+                    entry.command,
+                    if entry.moves { " moves" } else { "" }
+                )
+            })
+            .collect()
+    }
+
+    #[test]
+    fn nothing_is_enabled_until_it_is_allowed() {
+        assert_eq!(catalog(&graph(), &settings(json!({})), "/a").len(), 5);
+        assert!(enabled(json!({})).is_empty());
+        assert_eq!(
+            enabled(json!({"allow": ["lamp/*", "/a/dock"], "still": "dock"})),
+            ["driver dock", "lamp set_power"]
+        );
+    }
+
+    #[test]
+    fn no_pattern_reaches_our_own_nodes_plumbing_or_a_velocity() {
+        let everything =
+            json!({"allow": "/*", "publish": "/*", "parameters": ["/b/renamed:base.max_linear"]});
+        assert_eq!(enabled(everything), ["driver beep", "driver dock moves", "lamp set_power"]);
+    }
+
+    #[test]
+    fn a_velocity_topic_can_be_allowed_by_name_unless_motion_guards_it() {
+        assert_eq!(enabled(json!({"publish": ["wheels", "/b/cmd_vel"]})), ["driver wheels moves"]);
+    }
+}

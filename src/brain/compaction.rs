@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     memory::{Origin, Timestamp},
-    model::{FailureKind, Meter},
+    model::{Exchange, FailureKind, Meter},
     text,
 };
 
@@ -28,7 +28,7 @@ impl<R: Robot> Brain<R> {
             self.history_grew.notified().await;
             let meter = Meter::default();
             let compacted = self.compact_if_due(&meter).await;
-            if let Err(failure) = compacted.and(self.account(&meter, Origin::Robot).await) {
+            if let Err(failure) = compacted.and(self.account(&meter, Origin::Person).await) {
                 self.robot.report(
                     Activity::Error,
                     &format!("The history was not compacted, and is kept as it is: {failure:#}"),
@@ -51,7 +51,7 @@ impl<R: Robot> Brain<R> {
         while self
             .compact(0, meter)
             .await
-            .context("The model's context is full, and compacting failed")?
+            .context("The model's context is full, and compacting failed (brain/reset_memory would empty it)")?
         {}
         Ok(has_history)
     }
@@ -89,15 +89,11 @@ impl<R: Robot> Brain<R> {
             )?;
             match self.models.main(&settings)?.complete(&request, meter).await {
                 Err(failure)
-                    if failure.kind == FailureKind::Overflow && batch.exchanges.len() > 1 =>
-                {
-                    batch.exchanges.truncate(batch.exchanges.len() / 2);
-                }
+                    if failure.kind == FailureKind::Overflow && shrink(&mut batch.exchanges) => {}
                 reply => break reply?,
             }
         };
-        let soul = text::cut(without_reasoning(&reply), MAX_SOUL_BYTES);
-        anyhow::ensure!(!soul.is_empty(), "The model wrote no summary.");
+        let soul = summary(&reply).context("The model wrote no list of things to remember.")?;
 
         let count = batch.exchanges.len() * 2;
         let is_stored = self
@@ -109,5 +105,41 @@ impl<R: Robot> Brain<R> {
                 .report(Activity::Event, &format!("Compacted {count} messages into the soul."));
         }
         Ok(is_stored)
+    }
+}
+
+/// Halves what is to be summarised; the stored exchanges stay whole. False when too little is left.
+fn shrink(exchanges: &mut Vec<(i64, Exchange)>) -> bool {
+    match exchanges.as_mut_slice() {
+        [(_, Exchange { user, assistant })] => {
+            let half = user.len().max(assistant.len()) / 2;
+            (*user, *assistant) = (text::cut(user, half), text::cut(assistant, half));
+            half > 100
+        }
+        _ => {
+            exchanges.truncate(exchanges.len() / 2);
+            !exchanges.is_empty()
+        }
+    }
+}
+
+/// The reply's list, if it is one. A refusal or loose reasoning must not become the soul.
+fn summary(reply: &str) -> Option<String> {
+    let reply = Some(without_reasoning(reply)).filter(|reply| !reply.starts_with('<'))?;
+    let points: Vec<_> =
+        reply.lines().map(str::trim).filter(|line| line.starts_with(['-', '*', '•'])).collect();
+    (!points.is_empty()).then(|| text::cut(&points.join("\n"), MAX_SOUL_BYTES))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::summary;
+
+    #[test]
+    fn only_a_list_becomes_the_soul() {
+        assert_eq!(summary("<think>- hm</think>Here it is:\n- a\n* b").unwrap(), "- a\n* b");
+        for reply in ["I'm sorry, I can't help with that.", "<think>Let me see:\n- one", ""] {
+            assert_eq!(summary(reply), None);
+        }
     }
 }

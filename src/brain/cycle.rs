@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     memory::{Origin, Recall, Timestamp},
-    model::{Exchange, FailureKind, Meter, Request},
+    model::{Exchange, FailureKind, MAX_RETRY_DELAY, Meter, Request},
     script::Runner,
     text,
 };
@@ -50,9 +50,10 @@ impl<R: Robot> Brain<R> {
         }
         self.robot.report(Activity::Event, "Ready.");
         loop {
-            match self.with_inbox(Inbox::begin) {
-                Some((origin, cancel)) => self.answer(origin, cancel, &mut runner).await,
-                None => self.idle().await,
+            self.idle().await;
+            let _one_cycle = self.cycling.lock().await;
+            if let Some((origin, cancel)) = self.with_inbox(Inbox::begin) {
+                self.answer(origin, cancel, &mut runner).await;
             }
         }
     }
@@ -60,6 +61,7 @@ impl<R: Robot> Brain<R> {
     async fn idle(&self) {
         let deadline = self.task.borrow().deadline(&self.settings().goal);
         tokio::select! {
+            biased;
             () = self.wait_until(Inbox::has_waiting) => {}
             Some(()) = OptionFuture::from(deadline.map(|at| tokio::time::sleep_until(at.into()))) => {
                 let reason = self.task.borrow().reason_to_give_up(&self.settings().goal, Instant::now());
@@ -123,7 +125,13 @@ impl<R: Robot> Brain<R> {
                 ));
                 self.robot.report(Activity::Event, &format!("Cancelled. {why}"));
             }
-            Err(failure) => self.robot.report(Activity::Error, &failure.to_string()),
+            Err(failure) => {
+                if origin == Origin::Person && !cycle.unanswered.is_empty() {
+                    let missed = text::cut(&cycle.unanswered.join("\n"), MAX_REMEMBERED_BYTES / 4);
+                    self.note_result(format!("A fault kept you from hearing this earlier. Note it, but do not act on it now: {missed}"));
+                }
+                self.robot.report(Activity::Error, &failure.to_string());
+            }
         }
         let reply = self.spoken.take().join(" ");
         self.with_inbox(|inbox| inbox.finish(&Answer { reply, ending }));
@@ -154,12 +162,14 @@ impl<R: Robot> Brain<R> {
                 }
                 // A goal is worth another call, unless only a person can mend what is wrong.
                 Err(failure) => {
-                    let may_pass =
-                        matches!(failure.kind, FailureKind::Passing(None) | FailureKind::BadReply);
-                    if !may_pass || self.task.borrow().goal.is_none() {
-                        bail!(failure);
-                    }
+                    let delay = match failure.kind {
+                        _ if self.task.borrow().goal.is_none() => bail!(failure),
+                        FailureKind::BadReply => None,
+                        FailureKind::Passing(delay) if delay <= Some(MAX_RETRY_DELAY) => delay,
+                        _ => bail!(failure),
+                    };
                     self.robot.report(Activity::Error, &failure.message);
+                    tokio::time::sleep(delay.unwrap_or_default()).await;
                     attempt.has_failed = true;
                     last_error = Some(failure.message);
                 }
@@ -244,10 +254,8 @@ impl<R: Robot> Brain<R> {
     async fn recall(&self, origin: Origin) -> Result<Recall> {
         let settings = self.settings();
         let max_exchanges = settings.compact_every;
-        let (recall, spent) = self
-            .memory
-            .with(move |store| Ok((store.recall(max_exchanges)?, store.spent(Timestamp::now())?)))
-            .await?;
+        let spent = self.spent().await?;
+        let recall = self.memory.with(move |store| store.recall(max_exchanges)).await?;
         let checked = self.budget.borrow_mut().check(spent, origin, &settings.budget);
         checked.map(|()| recall).map_err(|exhausted| {
             exhausted.speech.inspect(|speech| self.say(speech));
@@ -289,23 +297,25 @@ impl<R: Robot> Brain<R> {
     /// Stores what the model has written since this was last called, and what that cost.
     async fn remember(&self, cycle: &mut Cycle<'_>) -> Result<()> {
         let (Written { text, notes }, origin) = (std::mem::take(&mut cycle.written), cycle.origin);
+        let mut stored = Ok(());
         if !text.is_empty() {
             cycle.unanswered.clear();
             let assistant = text::cut(text.trim(), MAX_REMEMBERED_BYTES);
             let exchange = Exchange { user: std::mem::take(&mut cycle.message), assistant };
             let max_messages = self.settings().max_stored_messages;
-            self.memory
+            stored = self
+                .memory
                 .with(move |store| {
                     store.add(&exchange, &notes, origin, Timestamp::now(), max_messages)
                 })
-                .await?;
+                .await;
             self.history_grew.notify_one();
         }
         if cycle.meter.calls.get() > 0 {
             self.request_tokens.update(|tokens| tokens + cycle.meter.tokens.get());
             self.account(&cycle.meter, origin).await?;
         }
-        Ok(())
+        stored
     }
 
     fn give_up(&self, reason: &str) {

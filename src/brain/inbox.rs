@@ -86,10 +86,7 @@ impl Inbox {
         }
         let is_busy = match origin {
             Origin::Robot => self.is_busy(),
-            Origin::Person => {
-                if_busy == IfBusy::Refuse
-                    && self.callers().any(|caller| caller.origin == Origin::Person)
-            }
+            Origin::Person => if_busy == IfBusy::Refuse && self.is_busy_with_a_person(),
         };
         if is_busy {
             return Err(Unfinished::Busy(
@@ -97,7 +94,11 @@ impl Inbox {
             ));
         }
         let waiting_bytes: usize = self.waiting.iter().map(|caller| caller.text.len()).sum();
-        if self.callers().count() >= MAX_CALLERS || waiting_bytes + text.len() > MAX_WAITING_BYTES {
+        // Those that have been heard and want no answer, such as a topic's, take no room.
+        self.served.retain(|caller| !caller.answer.is_closed());
+        if self.waiting.len() + self.served.len() >= MAX_CALLERS
+            || waiting_bytes + text.len() > MAX_WAITING_BYTES
+        {
             return Err(Unfinished::Busy(
                 "The buffer is full, at 256 requests or 128 KiB. Send this again later.",
             ));
@@ -120,7 +121,7 @@ impl Inbox {
         self.running.is_some() || self.has_waiting()
     }
 
-    pub fn is_cancelling(&self) -> bool {
+    fn is_cancelling(&self) -> bool {
         self.running.as_ref().is_some_and(|running| running.cancel.is_cancelled())
     }
 
@@ -179,8 +180,11 @@ impl Inbox {
         }
     }
 
-    fn callers(&self) -> impl Iterator<Item = &Caller> {
-        self.waiting.iter().chain(&self.served)
+    fn is_busy_with_a_person(&self) -> bool {
+        let running = self.running.iter().map(|running| running.origin);
+        running
+            .chain(self.waiting.iter().map(|caller| caller.origin))
+            .any(|origin| origin == Origin::Person)
     }
 }
 
@@ -205,6 +209,15 @@ mod tests {
 
         inbox.submit("hello", Origin::Person, IfBusy::Refuse).unwrap();
         assert!(cancel.is_cancelled() && inbox.join_waiting().is_empty() && inbox.has_waiting());
+    }
+
+    #[test]
+    fn input_that_has_been_heard_no_longer_fills_the_buffer() {
+        let mut inbox = Inbox::default();
+        for _ in 0..2 * MAX_CALLERS {
+            inbox.submit("and this", Origin::Person, IfBusy::Wait).unwrap();
+            assert_eq!(inbox.join_waiting(), ["and this"]);
+        }
     }
 
     #[test]

@@ -34,7 +34,7 @@ use tokio::sync::{Mutex, Notify, watch};
 use crate::{
     commands::BridgeCall,
     config::brain::BrainSettings,
-    memory::{Memory, Origin, Skill, Timestamp},
+    memory::{Memory, Origin, Skill, Spent, Timestamp},
     model::Meter,
 };
 
@@ -61,6 +61,9 @@ pub struct Brain<R> {
     last_movement: Cell<Option<Instant>>,
     history_grew: Notify,
     compacting: Mutex<()>,
+    cycling: Mutex<()>,
+    /// Tokens and own calls that could not be stored yet.
+    unaccounted: Cell<(u64, u32)>,
 }
 
 impl<R: Robot> Brain<R> {
@@ -92,6 +95,8 @@ impl<R: Robot> Brain<R> {
             last_movement: Cell::default(),
             history_grew: Notify::new(),
             compacting: Mutex::default(),
+            cycling: Mutex::default(),
+            unaccounted: Cell::default(),
         })
     }
 
@@ -112,7 +117,8 @@ impl<R: Robot> Brain<R> {
     async fn reset_memory(&self, forget_soul: bool) -> Result<()> {
         // A running request would write the erased conversation's next line.
         self.cancel("The memory was reset.");
-        self.wait_until(|inbox| !inbox.is_cancelling()).await;
+        let _between_cycles = self.cycling.lock().await;
+        self.models.main.forget_last_body();
         self.results.take();
         let names = &self.settings().variables;
         for name in [&names.request, &names.response] {
@@ -164,15 +170,26 @@ impl<R: Robot> Brain<R> {
 
     /// Moves what is on the meter into the day's spending.
     async fn account(&self, meter: &Meter, origin: Origin) -> Result<()> {
-        let (tokens, calls) = (meter.tokens.take(), meter.calls.take());
-        let own_calls = if origin == Origin::Robot { calls } else { 0 };
+        let own_calls = meter.calls.take() * u32::from(origin == Origin::Robot);
+        self.owe(meter.tokens.take(), own_calls);
+        let spent = self.spent().await?;
+        self.robot.report_usage(self.request_tokens.get(), spent);
+        Ok(())
+    }
+
+    /// Fails while spending cannot be stored, so that a full disk is no way round the budget.
+    async fn spent(&self) -> Result<Spent> {
+        let (tokens, own_calls) = self.unaccounted.take();
         let spent = self.memory.with(move |store| {
-            if calls > 0 {
+            if (tokens, own_calls) != (0, 0) {
                 store.spend(tokens, own_calls, Timestamp::now())?;
             }
             store.spent(Timestamp::now())
         });
-        self.robot.report_usage(self.request_tokens.get(), spent.await?);
-        Ok(())
+        spent.await.inspect_err(|_| self.owe(tokens, own_calls))
+    }
+
+    fn owe(&self, tokens: u64, own_calls: u32) {
+        self.unaccounted.update(|owed| (owed.0 + tokens, owed.1 + own_calls));
     }
 }

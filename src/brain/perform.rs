@@ -14,7 +14,7 @@ use super::{
 use crate::{
     body::Command,
     memory::{Note, Origin},
-    model::{Failure, Meter, Request},
+    model::{Failure, FailureKind, Meter, Request},
     script::Runner,
 };
 
@@ -52,18 +52,22 @@ impl<R: Robot> Brain<R> {
         let read = async move {
             let mut parser = Parser::default();
             let Written { text, notes } = written;
-            let mut on_section = |section| match section {
-                Section::Thought(thought) => self.robot.report(Activity::Thought, &thought),
-                Section::Note(note) if notes.len() < MAX_NOTES => {
-                    let about = note
-                        .person
-                        .as_ref()
-                        .map(|person| format!("{person}: "))
-                        .unwrap_or_default();
-                    self.robot.report(Activity::Note, &format!("{about}{}", note.text));
-                    notes.push(note);
+            let mut has_substance = false;
+            let mut on_section = |section| {
+                has_substance |= !matches!(section, Section::Thought(_));
+                match section {
+                    Section::Thought(thought) => self.robot.report(Activity::Thought, &thought),
+                    Section::Note(note) if notes.len() < MAX_NOTES => {
+                        let about = note
+                            .person
+                            .as_ref()
+                            .map(|person| format!("{person}: "))
+                            .unwrap_or_default();
+                        self.robot.report(Activity::Note, &format!("{about}{}", note.text));
+                        notes.push(note);
+                    }
+                    in_order => drop(queue.send(in_order)),
                 }
-                in_order => drop(queue.send(in_order)),
             };
             let on_text = |chunk: &str| {
                 text.push_str(chunk);
@@ -71,7 +75,9 @@ impl<R: Robot> Brain<R> {
             };
             self.models.main(&self.settings())?.stream(request, meter, on_text).await?;
             parser.finish().into_iter().for_each(on_section);
-            Ok(())
+            let nothing =
+                "The model's reply held nothing to say or do. Try again, or use another model.";
+            if has_substance { Ok(()) } else { Err(Failure::new(FailureKind::BadReply, nothing)) }
         };
         let act = async {
             let mut performance = Performance::default();

@@ -10,7 +10,7 @@ use super::{
     robot::{Activity, Robot},
 };
 use crate::{
-    body::{Command, Radians},
+    body::{Command, Direction, Radians},
     commands::{self, BridgeCall, CommandKind},
     memory::Origin,
     script::{Answer, Call, Host, Runner},
@@ -19,7 +19,7 @@ use crate::{
 
 /// A move that lasted less than this did nothing that anyone could see.
 const AT_ONCE: Duration = Duration::from_millis(100);
-const ENDED_AT_ONCE: &str = "Nothing happened: the script started a move and ended at once, and the base stops when \
+const ENDED_AT_ONCE: &str = "The last move did nothing: the script started it and ended at once, and the base stops when \
     a script ends. Follow the call with sleep(ms), or use Movement.drive(cm), turnLeft(degrees) or turnRight(degrees).";
 
 pub struct ScriptReport {
@@ -38,8 +38,8 @@ struct Session<'a, R: Robot> {
     max_bytes: usize,
     output: String,
     said_bytes: usize,
-    /// When a move that has not been stopped was started.
-    moving_since: Option<Instant>,
+    /// The move that has not been stopped, and when it was started.
+    moving_since: Option<(Direction, Instant)>,
 }
 
 impl<R: Robot> Brain<R> {
@@ -92,7 +92,7 @@ impl<R: Robot> Session<'_, R> {
     }
 
     async fn come_to_rest(&mut self) -> Result<(), String> {
-        let Some(since) = self.moving_since else { return Ok(()) };
+        let Some((_, since)) = self.moving_since else { return Ok(()) };
         let ended_at_once = since.elapsed() < AT_ONCE;
         self.hold.command(Command::Stop).await?;
         if ended_at_once { Err(ENDED_AT_ONCE.into()) } else { Ok(()) }
@@ -151,7 +151,10 @@ impl<R: Robot> Session<'_, R> {
             return Err(commands::MAY_NOT_MOVE.into());
         }
         let moving_since = match command {
-            Command::Start(..) => self.moving_since.or(Some(Instant::now())),
+            Command::Start(direction, _) => self
+                .moving_since
+                .filter(|(going, _)| *going == direction)
+                .or(Some((direction, Instant::now()))),
             Command::Stop | Command::Drive(..) | Command::Turn(..) => None,
             _ => self.moving_since,
         };

@@ -13,8 +13,15 @@ const MAX_REPEATS: usize = 3;
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum GoalState {
     Active,
-    #[strum(to_string = "done", serialize = "complete", serialize = "completed")]
+    #[strum(
+        to_string = "done",
+        serialize = "complete",
+        serialize = "completed",
+        serialize = "achieved",
+        serialize = "finished"
+    )]
     Done,
+    #[strum(to_string = "failed", serialize = "abandoned")]
     Failed,
 }
 

@@ -68,6 +68,7 @@ pub struct LidarSettings {
     pub x: f64,
     pub y: f64,
     pub blind_speed: f64,
+    pub check_stamps: bool,
 }
 
 pub struct SwitchSettings {
@@ -300,6 +301,11 @@ impl LidarSettings {
                 "With yaw: the lidar's metres ahead of the base frame.",
             ),
             y: p.number("y", 0.0, -5.0..=5.0, "With yaw: its metres to the left."),
+            check_stamps: p.flag(
+                "check_stamps",
+                true,
+                "Whether a scan whose stamp is older than the timeout stops the base.",
+            ),
             blind_speed: p.number(
                 "blind_speed",
                 0.0,

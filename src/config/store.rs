@@ -64,6 +64,13 @@ impl Store {
             }
         }
         let settings = settings?;
+        // A value that is set back to the file's, or to the default, overrides nothing.
+        let (_, unchanged) = Reader::read::<(Common, S)>(&self.launched).map_err(|e| anyhow!(e))?;
+        for Declaration { name, value, .. } in unchanged {
+            if changed.find(&name).is_some_and(|now| now.value == value) {
+                changed.changes.remove(&name);
+            }
+        }
         files::write_json(&self.changes_file, &changed.changes)?;
         Ok((changed, settings))
     }
@@ -109,6 +116,17 @@ mod tests {
         let (store, settings) = open().unwrap();
         assert_eq!(settings.max_iterations, 3);
         assert!(store.warnings()[0].starts_with("max_iterations is 3, as set in an earlier run"));
+    }
+
+    #[test]
+    fn setting_a_value_back_removes_the_override() {
+        let folder = tempfile::tempdir().unwrap();
+        let (mut store, _) =
+            Store::open::<BrainSettings>(Values::new(), folder.path().join("c")).unwrap();
+        for value in [3, 50] {
+            store = store.change::<BrainSettings>(one("max_iterations", value)).unwrap().0;
+        }
+        assert!(store.warnings().is_empty());
     }
 
     #[test]

@@ -93,7 +93,7 @@ impl Memory {
     ) -> Result<T> {
         let store = Arc::clone(&self.store);
         let task = tokio::task::spawn_blocking(move || {
-            work(&mut store.lock().unwrap_or_else(PoisonError::into_inner))
+            store.lock().unwrap_or_else(PoisonError::into_inner).unless_damaged(work)
         });
         let result = async { tokio::time::timeout(DISK_TIMEOUT, task).await?? }.await;
         result.with_context(|| {

@@ -1,10 +1,11 @@
 use std::{
     fs::{self, File, TryLockError},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use rusqlite::{Connection, OpenFlags, Params, Row, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, params};
 use serde::Serialize;
 
 use super::{Note, Origin, Person, Recall, Skill, Spent, Timestamp};
@@ -21,6 +22,7 @@ pub struct Store {
     pub(super) db: Connection,
     /// Counts resets, so that a compaction that began before one can tell.
     resets: u64,
+    is_damaged: bool,
     _lock: Option<File>,
 }
 
@@ -57,6 +59,8 @@ impl Store {
             locked => locked?,
         }
         let open = || {
+            // Made here, because SQLite would let every user read what people have told the robot.
+            File::options().append(true).create(true).mode(0o600).open(file(data_dir))?;
             let mut db = Connection::open(file(data_dir))?;
             if db.query_one("SELECT count(*) FROM sqlite_schema", [], |row| row.get::<_, i64>(0))?
                 == 0
@@ -70,7 +74,7 @@ impl Store {
             db.execute_batch(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
             )?;
-            anyhow::Ok(Self { db, resets: 0, _lock: Some(lock) })
+            anyhow::Ok(Self { db, resets: 0, is_damaged: false, _lock: Some(lock) })
         };
         open().with_context(|| {
             format!(
@@ -84,10 +88,29 @@ impl Store {
         let open = || {
             let db = Connection::open_with_flags(file(data_dir), OpenFlags::SQLITE_OPEN_READ_ONLY)?;
             check_format(&db)?;
-            anyhow::Ok(Self { db, resets: 0, _lock: None })
+            anyhow::Ok(Self { db, resets: 0, is_damaged: false, _lock: None })
         };
         open().with_context(|| {
             format!("Cannot read {}; check --namespace and --data-dir", file(data_dir).display())
+        })
+    }
+
+    /// Checking a whole file would make start-up grow with the history, so damage is found as it is
+    /// met. From then on the file is left alone.
+    pub(super) fn unless_damaged<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        ensure!(
+            !self.is_damaged,
+            "it is damaged; the memory export command may still save what is in it"
+        );
+        work(self).inspect_err(|failure| {
+            let code = failure
+                .downcast_ref::<rusqlite::Error>()
+                .and_then(rusqlite::Error::sqlite_error_code);
+            self.is_damaged =
+                matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase));
         })
     }
 

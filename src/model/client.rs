@@ -1,10 +1,6 @@
 //! Makes the calls: HTTP, server-sent events, timeouts and retries.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeSet,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
 use futures::{StreamExt, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response, header::HeaderValue, redirect};
@@ -14,15 +10,15 @@ use tokio::time::{sleep, timeout};
 use tracing::warn;
 
 use super::{
-    End, Endpoint, Event, Failure, FailureKind, Provider, Request, endpoint::Facts, keys::Key,
-    text_of,
+    End, Endpoint, Failure, FailureKind, Meter, Provider, Request, endpoint::Facts, keys::Key,
+    meter::Tally, text_of,
 };
 use crate::{config::brain::EndpointSettings, text};
 
 const RETRIES: u32 = 2;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// Nobody waits longer than this for a robot to answer, whatever the server asks.
-const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
+pub const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Ends a stream that only keeps itself alive.
 const MAX_CALL: Duration = Duration::from_secs(3600);
 const MAX_REPLY_BYTES: usize = 512 << 10;
@@ -39,13 +35,6 @@ const OPTIONAL_FIELDS: [&str; 7] = [
     "cache_control",
     "thinking",
 ];
-
-/// Counts what calls cost as they go, so that a cancelled one counts too.
-#[derive(Default)]
-pub struct Meter {
-    pub calls: Cell<u32>,
-    pub tokens: Cell<u64>,
-}
 
 pub struct Client {
     http: reqwest::Client,
@@ -78,6 +67,10 @@ impl Client {
         Call { client: self, endpoint, key, silence }
     }
 
+    pub fn forget_last_body(&self) {
+        self.last_body.take();
+    }
+
     /// The JSON of the last request, as it was sent.
     pub fn last_body(&self) -> String {
         self.last_body.borrow().clone()
@@ -101,10 +94,11 @@ impl Call<'_> {
             });
             let attempt =
                 timeout(MAX_CALL, attempt).await.unwrap_or_else(|_| Err(self.silent(MAX_CALL)));
-            let Err(mut failure) = attempt.map_err(|failure| self.without_key(failure)) else {
+            let Err(mut failure) = attempt else {
                 return Ok(());
             };
             match failure.kind {
+                FailureKind::Lasting => {}
                 _ if has_text => failure.kind = FailureKind::BadReply,
                 FailureKind::Rejected if self.drop_refused_field(&failure.message) => continue,
                 FailureKind::Passing(asked)
@@ -141,14 +135,13 @@ impl Call<'_> {
                 self.read(self.send(self.request(Method::GET, &format!("models{query}"))?).await?)
                     .await
             };
-            let page: Value = serde_json::from_str(&body.await.map_err(|e| self.without_key(e))?)
-                .unwrap_or_default();
+            let page: Value = serde_json::from_str(&body.await?).unwrap_or_default();
             let Some(models) = page["data"].as_array().or(page["models"].as_array()) else {
                 let no_list = Failure::new(
                     FailureKind::Rejected,
                     "The model server sent no list. Check base_url.",
                 );
-                return Err(self.without_key(Failure::inside(&page).unwrap_or(no_list)));
+                return Err(Failure::inside(&page).unwrap_or(no_list));
             };
             let ids =
                 models.iter().filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
@@ -217,7 +210,7 @@ impl Call<'_> {
                 end.get_or_insert(End::Complete);
                 break;
             }
-            let data: Value = serde_json::from_str(&data).unwrap_or_default();
+            let data: Value = serde_json::from_str(&self.hide_key(&data)).unwrap_or_default();
             if let Some(failure) = Failure::inside(&data) {
                 return Err(failure);
             }
@@ -244,7 +237,7 @@ impl Call<'_> {
             _ if !refusal.is_empty() => {
                 bad_reply(format!("The model refused: {}", text::cut(&refusal, 400)))
             }
-            None => Err(cut_off(&String::from_utf8_lossy(&tail.borrow()))),
+            None => Err(cut_off(&self.hide_key(&String::from_utf8_lossy(&tail.borrow())))),
             Some(End::Blocked(reason)) => {
                 bad_reply(format!("The provider blocked the reply ({reason}). Reword the request."))
             }
@@ -307,8 +300,7 @@ impl Call<'_> {
             return Ok(response);
         }
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        // Before the message is cut, which could leave half of a key.
-        let body = self.hide_key(&self.read(response).await.unwrap_or_default());
+        let body = self.read(response).await.unwrap_or_default();
         Err(Failure::from_response(Some(status), &headers, &body))
     }
 
@@ -322,7 +314,7 @@ impl Call<'_> {
             }
         };
         timeout(self.silence, read).await.map_err(|_| self.silent(self.silence))?;
-        Ok(String::from_utf8_lossy(&body).into())
+        Ok(self.hide_key(&String::from_utf8_lossy(&body)))
     }
 
     /// Not retried: the caller has waited long enough, and the call may have been paid for.
@@ -349,12 +341,11 @@ impl Call<'_> {
         self.client.refused.borrow_mut().insert((self.endpoint.model.clone(), field))
     }
 
-    fn without_key(&self, failure: Failure) -> Failure {
-        Failure::new(failure.kind, self.hide_key(&failure.message))
-    }
-
+    /// All that a server sends passes through here, before any cut could leave half of a key.
     fn hide_key(&self, text: &str) -> String {
-        self.key.as_ref().map_or(text.into(), |key| text.replace(key.reveal(), "[key]"))
+        // A short one is a placeholder for a local server, and would match ordinary words.
+        let secret = self.key.as_ref().map(Key::reveal).filter(|key| key.len() >= 8);
+        secret.map_or(text.into(), |key| text.replace(key, "[key]"))
     }
 }
 
@@ -376,38 +367,4 @@ fn cut_off(tail: &str) -> Failure {
             ),
         }
     })
-}
-
-/// Keeps one call's tokens on the meter: the server's count, or an estimate until it gives one.
-struct Tally<'a> {
-    meter: &'a Meter,
-    counted: u64,
-    input: u64,
-    output: Option<u64>,
-    reply_bytes: usize,
-}
-
-impl<'a> Tally<'a> {
-    const BYTES_PER_TOKEN: usize = 4;
-    const PICTURE_TOKENS: usize = 500;
-
-    fn new(request: &Request, meter: &'a Meter) -> Self {
-        let history: usize =
-            request.history.iter().map(|past| past.user.len() + past.assistant.len()).sum();
-        let text = (request.system.len() + history + request.message.len()) / Self::BYTES_PER_TOKEN;
-        let input = (text + request.jpeg.as_ref().map_or(0, |_| Self::PICTURE_TOKENS)) as u64;
-        let mut tally = Self { meter, counted: 0, input, output: None, reply_bytes: 0 };
-        tally.add(&Event::default());
-        tally
-    }
-
-    fn add(&mut self, event: &Event) {
-        self.reply_bytes += event.text.len() + event.refusal.len();
-        self.input = event.input_tokens.unwrap_or(self.input);
-        self.output = event.output_tokens.or(self.output);
-        let output = self.output.unwrap_or((self.reply_bytes / Self::BYTES_PER_TOKEN) as u64);
-        let total = self.input.saturating_add(output).min(u32::MAX.into());
-        let before = std::mem::replace(&mut self.counted, total);
-        self.meter.tokens.update(|tokens| (tokens + total).saturating_sub(before));
-    }
 }

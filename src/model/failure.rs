@@ -84,6 +84,9 @@ impl Failure {
                 "Redirects are not followed: set base_url to the final address.",
             ),
             Some(404) => (FailureKind::UnknownModel, "Check the model's name and base_url."),
+            Some(413) if !mentions(&["token"]) => {
+                (FailureKind::Lasting, "Lower perception's picture.max_pixels.")
+            }
             Some(413) => {
                 (FailureKind::Overflow, "Use a model or a plan that takes longer prompts.")
             }

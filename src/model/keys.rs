@@ -75,7 +75,11 @@ impl Keys {
             .into_iter()
             .filter(|name| *name != ANY_KEY_VARIABLE || endpoint.origin == main.origin)
             .find_map(Key::from_variable);
-        from_environment.map_or_else(|| self.open(&endpoint.origin), |key| Ok(Some(key)))
+        match from_environment {
+            Some(key) if endpoint.is_providers_own() => Ok(Some(key)),
+            // A proxy with a key of its own must not be sent the provider's.
+            fallback => Ok(self.open(&endpoint.origin)?.or(fallback)),
+        }
     }
 
     pub fn addresses(&self) -> Result<Vec<String>> {

@@ -7,11 +7,13 @@ mod endpoint;
 mod failure;
 mod gemini;
 pub mod keys;
+mod meter;
 
 use base64::prelude::*;
-pub use client::{Call, Client, Meter};
+pub use client::{Call, Client, MAX_RETRY_DELAY};
 pub use endpoint::{Endpoint, Provider};
 pub use failure::{Failure, FailureKind};
+pub use meter::Meter;
 use serde_json::Value;
 
 /// An earlier message and its answer.

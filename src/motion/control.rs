@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     Now,
-    base::{Axis, Base, Velocity},
+    base::{Axis, Base, Connection, Velocity},
     joints::{
         JointCommand, Joints, Plan,
         animations::{Animations, Color, Keyframe, parse_color},
@@ -100,7 +100,7 @@ impl Control {
         });
         Body {
             estopped: self.estopped,
-            has_base: self.base.is_connected || settings.gait.is_some(),
+            has_base: self.base.connection == Connection::Found || settings.gait.is_some(),
             has_gimbal: settings.pan.iter().chain(&settings.tilt).any(|axis| can_move(&axis.joint)),
             has_lights: settings.lights_topic.is_some(),
             calibration: settings.calibration,
@@ -119,9 +119,7 @@ impl Control {
 
     /// Ends any earlier lease. `id` must be random, so that no restart can bring an old one back.
     pub fn acquire(&mut self, id: LeaseId, now: Now) -> Result<(), String> {
-        if self.estopped {
-            return Err(ESTOPPED.into());
-        }
+        self.check_stop(now)?;
         if now.robot.is_zero() {
             return Err("use_sim_time is set, but /clock is silent. Start the simulation.".into());
         }
@@ -135,7 +133,7 @@ impl Control {
 
     pub fn renew(&mut self, id: LeaseId, now: Now) -> Result<Renewal, String> {
         if !self.lease.renew(id, now.steady) {
-            return Err(self.refusal());
+            return Err(self.refusal(now));
         }
         Ok(Renewal { fault: self.fault.take(), has_moved: self.base.take_movement() })
     }
@@ -149,7 +147,7 @@ impl Control {
     /// An accepted command is answered by a later tick, which may be the very next.
     pub fn accept(&mut self, id: LeaseId, command: Command, now: Now) -> Result<(), String> {
         if !self.lease.is_valid(id, now.steady) {
-            return Err(self.refusal());
+            return Err(self.refusal(now));
         }
         if self.running.is_some() {
             return Err("Another command is still running.".into());
@@ -168,7 +166,7 @@ impl Control {
         mut radians: BTreeMap<String, f64>,
         now: Now,
     ) -> Result<(), String> {
-        if self.estopped || self.lease.is_held() {
+        if self.check_stop(now).is_err() || self.lease.is_held() {
             return Ok(());
         }
         self.gaze_until.retain(|_, until| now.steady < *until);
@@ -218,7 +216,7 @@ impl Control {
         self.fault = None;
         self.base.halt(now);
         // A walk that has ended by itself is left to reach its standing pose.
-        if self.running.is_some() || self.legs.is_walking() {
+        if matches!(self.running, Some(Running::Joints { .. })) || self.legs.is_walking() {
             self.joints.hold_playing(&self.settings, now);
             self.colors.clear();
         }
@@ -228,6 +226,10 @@ impl Control {
     pub fn tick(&mut self, now: Now) -> Effects {
         if self.lease.has_run_out(now.steady) {
             self.stop(NO_LEASE, now);
+        } else if self.lease.is_held()
+            && let Err(reason) = self.check_stop(now)
+        {
+            self.stop(&reason, now);
         }
         let settings = Arc::clone(&self.settings);
         let driven = self.base.tick(&settings, now);
@@ -262,14 +264,24 @@ impl Control {
         }
     }
 
-    fn refusal(&self) -> String {
-        if self.estopped { ESTOPPED } else { NO_LEASE }.into()
+    /// Fails while the stop is on, or its button could be down without our knowing.
+    fn check_stop(&self, now: Now) -> Result<(), String> {
+        if self.estopped { Err(ESTOPPED.into()) } else { self.may_release_estop(now) }
+    }
+
+    fn refusal(&self, now: Now) -> String {
+        self.check_stop(now).err().unwrap_or(NO_LEASE.into())
     }
 
     fn outcome(&self, now: Now) -> Option<Outcome> {
         match self.running.as_ref()? {
             Running::Nothing(outcome) => Some(outcome.clone()),
-            Running::Base => (!self.base.is_unfinished()).then(|| Ok(Done::default())),
+            Running::Base => {
+                let is_standing_up = self.settings.gait.is_some()
+                    && !self.legs.is_walking()
+                    && self.joints.is_playing();
+                (!self.base.is_unfinished() && !is_standing_up).then(|| Ok(Done::default()))
+            }
             Running::Joints { ends, .. } if now.robot < *ends => None,
             Running::Joints { plan, ends } => {
                 match self.joints.straggler(&plan.end_pose, &self.settings, now) {

@@ -23,8 +23,8 @@ use tokio::{
 use tracing::{error, info, warn};
 
 use super::{
-    Now,
-    base::{Pose, Scan, nobody_subscribes},
+    Monotonic, Now,
+    base::{Connection, Pose, Scan},
     control::{Control, Reflex},
     joints::{JointCommand, animations::Animations, urdf},
     latch::{Latches, Seen},
@@ -45,7 +45,7 @@ const GRAPH_POLL: Duration = Duration::from_millis(100);
 const HEARTBEAT: Duration = Duration::from_millis(500);
 /// How long after start a base that is only now discovered may still be running on from before.
 const LATE_BASE: Duration = Duration::from_secs(10);
-const FAREWELL_TICKS: u32 = 10;
+const FAREWELL: Duration = Duration::from_millis(200);
 
 pub async fn run(
     Started { node, mut settings, data_dir, shutdown }: Started<MotionSettings>,
@@ -87,6 +87,7 @@ type Reading = Box<dyn FnOnce(&Motion, Now) + Send>;
 struct Motion {
     node: Node,
     started: Instant,
+    simulated: RefCell<Monotonic>,
     control: RefCell<Control>,
     latches: Latches,
     button_pressed: Notify,
@@ -110,6 +111,7 @@ impl Motion {
         }
         let motion = Self {
             started: Instant::now(),
+            simulated: RefCell::default(),
             control: RefCell::new(control),
             latches,
             button_pressed: Notify::new(),
@@ -136,7 +138,12 @@ impl Motion {
 
     fn now(&self) -> Now {
         let steady = self.started.elapsed();
-        Now { steady, robot: self.node.clock.simulated_time().unwrap_or(steady) }
+        let simulated = self
+            .node
+            .clock
+            .simulated_time()
+            .map(|reading| self.simulated.borrow_mut().advance(reading));
+        Now { steady, robot: simulated.unwrap_or(steady) }
     }
 
     fn tick(&self) {
@@ -170,7 +177,12 @@ impl Motion {
         let now = self.now();
         self.control.borrow_mut().stop("motion is shutting down.", now);
         self.control.borrow_mut().base.send_zeros(now);
-        for _ in 0..FAREWELL_TICKS {
+        // Legs take longer than zeros do, to reach their standing pose.
+        let is_unfinished = |elapsed| {
+            elapsed < FAREWELL
+                || (elapsed < FAREWELL * 15 && self.control.borrow().joints.is_playing())
+        };
+        while is_unfinished(self.now().steady - now.steady) {
             self.tick();
             sleep(TICK).await;
         }
@@ -307,23 +319,30 @@ impl Motion {
     }
 
     async fn watch_outputs(&self) -> Result<Infallible> {
-        let (mut listeners, mut has_warned) = (0, false);
+        let (mut listeners, mut warned) = ((None, 0), Connection::Found);
         loop {
             if let Some(wheels) = &self.wheels {
-                wheels.connect().await?;
-                let before = std::mem::replace(&mut listeners, wheels.subscribers());
+                let connection = match (wheels.connect().await?, wheels.subscribers()) {
+                    (false, _) => Connection::Ambiguous,
+                    (true, 0) => Connection::Nobody,
+                    (true, _) => Connection::Found,
+                };
                 let (mut control, now) = (self.control.borrow_mut(), self.now());
-                control.base.is_connected = listeners > 0;
-                if listeners > before && (before == 0 || now.steady < LATE_BASE) {
+                control.base.connection = connection;
+
+                let (message, count) =
+                    std::mem::replace(&mut listeners, (wheels.message(), wheels.subscribers()));
+                let before = if message == listeners.0 { count } else { 0 };
+                if listeners.1 > before && (before == 0 || now.steady < LATE_BASE) {
                     control.base.send_zeros(now);
                 }
-                let is_missing = listeners == 0 && now.steady > ros::DISCOVERY * 2;
-                if let Some(topic) =
-                    control.settings.base.topic.as_ref().filter(|_| is_missing && !has_warned)
+                if now.steady > ros::DISCOVERY * 2
+                    && std::mem::replace(&mut warned, connection) != connection
+                    && let Some(Err(problem)) =
+                        control.settings.base.topic.as_ref().map(|topic| connection.check(topic))
                 {
-                    warn!("{}", nobody_subscribes(topic));
+                    warn!("{problem}");
                 }
-                has_warned = is_missing;
             }
             let connected = self.controllers.iter().filter(|(_, output)| output.is_connected());
             self.control.borrow_mut().joints.connected =
@@ -427,7 +446,13 @@ impl Motion {
             range_max,
             ranges,
         };
-        self.control.borrow_mut().base.sensors.on_scan(scan, now.steady);
+        let mut control = self.control.borrow_mut();
+        let age = if control.settings.lidar.check_stamps {
+            self.node.clock.age(&header.stamp)
+        } else {
+            Duration::ZERO
+        };
+        control.base.on_scan(scan, age, now);
     }
 
     fn on_frames(&self, links: Vec<Link>, _: Now) {

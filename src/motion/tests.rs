@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Now,
-    base::{Pose, Velocity, obstacles::tests::scan},
+    base::{Connection, Pose, Velocity, obstacles::tests::scan},
     control::{Control, Effects, Reflex},
     joints::{JointCommand, animations::Animations},
 };
@@ -37,6 +37,8 @@ struct Rig {
     has_odometry: bool,
     /// The x of a wall across the robot's way, if it has a lidar.
     wall: Option<f64>,
+    /// The hip reports its last command, every fifth tick.
+    reports_hip: bool,
     sent: Vec<Effects>,
 }
 
@@ -56,7 +58,7 @@ impl Rig {
         let settings: Arc<MotionSettings> = Arc::new(settings(given));
         let mut control =
             Control::new(settings.clone(), Animations::parse(ANIMATIONS, &settings).unwrap());
-        control.base.is_connected = true;
+        control.base.connection = Connection::Found;
         control.joints.connected = ["head".into(), "legs".into()].into();
         let mut rig = Self {
             control,
@@ -68,6 +70,7 @@ impl Rig {
             strength: 1.0,
             has_odometry: false,
             wall: None,
+            reports_hip: false,
             sent: Vec::new(),
         };
         rig.acquire().unwrap();
@@ -97,7 +100,10 @@ impl Rig {
                         if range(degrees) > 0.0 { range(degrees) as f32 } else { f32::INFINITY }
                     },
                 );
-            self.control.base.sensors.on_scan(scan, self.now.steady);
+            self.control.base.on_scan(scan, Duration::ZERO, self.now);
+        }
+        if self.reports_hip && self.sent.len().is_multiple_of(5) {
+            self.report("hip", self.hip_commands().pop().unwrap_or(0.0));
         }
         if self.is_renewing {
             let _ = self.control.renew(self.lease, self.now);
@@ -119,6 +125,21 @@ impl Rig {
         self.tick();
         self.control.accept(self.lease, command, self.now)?;
         (0..10_000).find_map(|_| self.tick()).unwrap()
+    }
+
+    fn report(&mut self, joint: &str, position: f64) {
+        let settings = self.control.settings.clone();
+        self.control.joints.states.report(
+            vec![(joint.into(), position)],
+            &settings,
+            self.now.steady,
+        );
+    }
+
+    fn on_legs() -> Self {
+        let steps = ["forward", "reverse", "left", "right"]
+            .map(|way| (format!("gait.{way}"), json!("step")));
+        Self::new(steps.into_iter().chain([("gait.stand".into(), json!("stand"))]).collect())
     }
 
     fn velocity(&self) -> Option<Velocity> {
@@ -263,8 +284,7 @@ fn scripts_come_before_gaze_and_gaze_before_sway() {
 #[test]
 fn a_joint_far_outside_its_limits_comes_back_at_its_speed() {
     let mut rig = Rig::new(json!({}));
-    let settings = rig.control.settings.clone();
-    rig.control.joints.states.report(vec![("hip".into(), 2.0)], &settings, rig.now.steady);
+    rig.report("hip", 2.0);
     rig.run(Command::SetJoint("hip".into(), Radians(3.0))).unwrap();
     let hip = rig.hip_commands();
     assert!(hip[0] > 1.9 && hip.last() == Some(&1.0), "{hip:?}");
@@ -272,10 +292,7 @@ fn a_joint_far_outside_its_limits_comes_back_at_its_speed() {
 
 #[test]
 fn a_walk_loops_and_ends_standing_when_its_caller_goes() {
-    let steps =
-        ["forward", "reverse", "left", "right"].map(|way| (format!("gait.{way}"), json!("step")));
-    let mut rig =
-        Rig::new(steps.into_iter().chain([("gait.stand".into(), json!("stand"))]).collect());
+    let mut rig = Rig::on_legs();
     assert!(rig.run(Command::Play("step".into())).is_err());
     rig.run(FORWARD).unwrap();
     rig.wait(2.0);
@@ -285,6 +302,72 @@ fn a_walk_loops_and_ends_standing_when_its_caller_goes() {
     assert!(hip.windows(2).filter(|pair| pair[0] > 0.0 && pair[1] <= 0.0).count() >= 5);
     assert_eq!(hip.last(), Some(&0.0));
     assert!(rig.sent.last().unwrap().joints.is_empty());
+}
+
+#[test]
+fn a_walk_is_smooth_though_reports_lag_and_has_stood_when_it_returns() {
+    let mut rig = Rig { reports_hip: true, ..Rig::on_legs() };
+    rig.run(Command::Drive(Meters(0.33), None)).unwrap();
+    let hip = rig.hip_commands();
+    assert!(
+        hip.windows(2).all(|pair| (pair[1] - pair[0]).abs() <= 2.0 * TICK.as_secs_f64() + 1e-9)
+    );
+    assert_eq!(hip.last(), Some(&0.0));
+}
+
+#[test]
+fn the_stop_never_sends_a_joint_back_to_an_old_position() {
+    let mut rig = Rig::new(json!({}));
+    rig.run(Command::SetJoint("neck".into(), Radians(-0.9))).unwrap();
+    rig.report("neck", 0.9);
+    rig.wait(2.0);
+    rig.control.estop(rig.now);
+    assert!(rig.control.tick(rig.now).joints.is_empty());
+
+    let mut rig = Rig::new(json!({}));
+    rig.report("neck", -0.9);
+    rig.control.accept(rig.lease, Command::SetJoint("neck".into(), Radians(0.9)), rig.now).unwrap();
+    rig.wait(0.7);
+    rig.control.estop(rig.now);
+    let JointCommand::Trajectory(hold) = &rig.control.tick(rig.now).joints["head"] else {
+        panic!()
+    };
+    assert!((hold.points[0].1[0] - 0.5).abs() < 0.01, "{hold:?}");
+}
+
+#[test]
+fn pushing_in_short_bursts_is_noticed_too() {
+    let mut rig = Rig { strength: 0.0, has_odometry: true, ..Rig::new(json!({})) };
+    let error = (0..150).find_map(|_| {
+        rig.control.accept(rig.lease, FORWARD, rig.now).err().or_else(|| rig.tick()?.err())
+    });
+    assert!(error.unwrap().contains("stuck"));
+}
+
+#[test]
+fn a_silent_stop_button_stills_the_joints_too() {
+    let mut rig = Rig::new(json!({}));
+    rig.control.settings = Arc::new(settings(json!({"switches.estop": "button"})));
+    assert!(rig.run(Command::Look(Gaze::Left)).unwrap_err().contains("button is silent"));
+}
+
+#[test]
+fn late_scans_and_a_blind_lidar_stop_the_robot() {
+    let mut rig =
+        Rig::new(json!({"footprint.front": 0.3, "footprint.rear": 0.1, "footprint.width": 0.2}));
+    rig.control.base.on_scan(scan(|_| 5.0), Duration::from_millis(1500), rig.now);
+    assert!(rig.run(FORWARD).unwrap_err().contains("1.5 s after their stamps"));
+    rig.control.base.on_scan(scan(|_| f32::NAN), Duration::ZERO, rig.now);
+    assert!(rig.run(Command::Turn(Radians(1.0), None)).unwrap_err().contains("no readings"));
+}
+
+#[test]
+fn simulated_time_goes_on_from_a_reset() {
+    let mut clock = super::Monotonic::default();
+    assert_eq!(
+        [50, 60, 1, 3].map(|reading| clock.advance(Duration::from_secs(reading)).as_secs()),
+        [50, 60, 60, 62]
+    );
 }
 
 #[derive(Clone, Debug)]
@@ -342,10 +425,11 @@ impl Rig {
         let (control, now) = (&mut self.control, self.now);
         match event {
             Event::Command(command) => drop(control.accept(self.lease, command, now)),
-            Event::Scan(ranges) => control
-                .base
-                .sensors
-                .on_scan(super::base::Scan { ranges, ..scan(|_| 0.0) }, now.steady),
+            Event::Scan(ranges) => control.base.on_scan(
+                super::base::Scan { ranges, ..scan(|_| 0.0) },
+                Duration::ZERO,
+                now,
+            ),
             Event::Odometry(x, yaw) => control
                 .base
                 .sensors

@@ -17,6 +17,13 @@ impl Clock {
         r2r::Clock::to_builtin_time(&self.now())
     }
 
+    /// How long ago `stamp` was; zero if it was left unset, or is yet to come.
+    pub fn age(&self, stamp: &Time) -> Duration {
+        let stamp = Duration::from_secs(stamp.sec.max(0).unsigned_abs().into())
+            + Duration::from_nanos(stamp.nanosec.into());
+        if stamp.is_zero() { stamp } else { self.now().saturating_sub(stamp) }
+    }
+
     /// Simulated time, which is zero until `/clock` is heard; `None` on a real robot.
     pub fn simulated_time(&self) -> Option<Duration> {
         self.simulated.then(|| self.now())

@@ -18,6 +18,8 @@ use crate::{
 
 /// Set by the launch files, which restart a node that exits.
 const RESPAWNED: &str = "AUTONOMOUS_AI_RESPAWN";
+/// Set by them too, because launch only warns of a parameter file that is missing.
+const CONFIG_FILE: &str = "AUTONOMOUS_AI_CONFIG";
 
 pub struct Started<S> {
     pub node: Node,
@@ -77,8 +79,14 @@ fn watch_signals(
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
+    let mut quit = signal(SignalKind::quit())?;
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {}, _ = hangup.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+            _ = quit.recv() => {}
+        }
         shutdown.cancel();
         std::future::pending().await
     })
@@ -95,10 +103,24 @@ async fn run_node<S: Settings>(
     logging::install(&mut node)?;
 
     let full_name = node.fully_qualified_name()?;
-    let launched: Values = (arguments.parameter_sections()?.into_iter())
-        .filter(|(pattern, _)| section_applies(pattern, &full_name))
-        .flat_map(|(_, values)| values)
-        .collect();
+    if let Some(file) =
+        std::env::var_os(CONFIG_FILE).map(PathBuf::from).filter(|file| !file.is_file())
+    {
+        return Err(anyhow!("There is no parameter file {}. Correct config:=.", file.display())
+            .context(Misconfigured));
+    }
+    let mut launched = Values::new();
+    for (pattern, values) in arguments.parameter_sections()? {
+        let named = pattern.rsplit('/').next().unwrap_or_default();
+        if section_applies(&pattern, &full_name) {
+            // `ros2 param dump` writes an optional parameter that is not set as null.
+            launched.extend(values.into_iter().filter(|(_, value)| value.text() != Some("null")));
+        } else if (1..=2).contains(&strsim::damerau_levenshtein(named, name)) {
+            warn!(
+                "The section {pattern} of the parameter file does not apply. Did you mean {name}?"
+            );
+        }
+    }
     let (common, _) =
         Reader::read::<Common>(&launched).map_err(|e| anyhow!(e).context(Misconfigured))?;
     let data_dir = files::data_dir(&common.data_dir, &node.namespace()?).context(Misconfigured)?;

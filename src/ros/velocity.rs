@@ -1,18 +1,25 @@
 //! A `cmd_vel` publisher whose message type follows whoever subscribes.
 
-use std::cell::RefCell;
+use std::{
+    cell::{Cell, RefCell},
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use r2r::{
     geometry_msgs::msg::{Twist, TwistStamped, Vector3},
     std_msgs::msg::Header,
 };
-use tracing::{info, warn};
+use tracing::info;
 
 use super::{Node, Publisher, qos, rcl::Graph};
 use crate::config::motion::VelocityMessage;
 
+const TURN: Duration = Duration::from_millis(600);
+
 pub struct VelocityOutput {
+    tried: RefCell<Vec<VelocityMessage>>,
+    chosen_at: Cell<Option<Instant>>,
     node: Node,
     topic: String,
     choice: Choice,
@@ -37,21 +44,37 @@ impl VelocityOutput {
                 Choice::Subscribed(Graph::join(&format!("_{}_graph", node.name), &node.namespace)?)
             }
         };
-        Ok(Self { node: node.clone(), topic: topic.into(), choice, publisher: RefCell::new(None) })
+        Ok(Self {
+            node: node.clone(),
+            topic: topic.into(),
+            choice,
+            publisher: RefCell::default(),
+            tried: RefCell::default(),
+            chosen_at: Cell::default(),
+        })
     }
 
-    /// Call this regularly: it changes the message type when nobody takes the present one.
-    pub async fn connect(&self) -> Result<()> {
-        if self.subscribers() > 0 {
-            return Ok(());
+    /// Call this regularly: it follows the subscribers' type. False while they have both types.
+    pub async fn connect(&self) -> Result<bool> {
+        let subscribed = match &self.choice {
+            Choice::Fixed(message) => vec![*message],
+            Choice::Subscribed(graph) => self.subscribed(graph)?,
+        };
+        // Either type may be a base that is still moving, so each has a turn at the first zeros.
+        let untried = subscribed.iter().find(|message| !self.tried.borrow().contains(message));
+        let has_had_its_turn = self.chosen_at.get().is_none_or(|at| at.elapsed() > TURN);
+        match (subscribed.as_slice(), untried) {
+            ([only], _) if Some(*only) != self.message() => self.choose(*only).await?,
+            ([_, _], Some(untried)) if has_had_its_turn => self.choose(*untried).await?,
+            _ => {}
         }
-        let wanted = match &self.choice {
-            Choice::Fixed(message) => Some(*message),
-            Choice::Subscribed(graph) => self.most_subscribed(graph)?,
-        };
-        let Some(wanted) = wanted.filter(|wanted| Some(*wanted) != self.message()) else {
-            return Ok(());
-        };
+        Ok(subscribed.len() < 2)
+    }
+
+    async fn choose(&self, wanted: VelocityMessage) -> Result<()> {
+        self.chosen_at.set(Some(Instant::now()));
+        self.tried.borrow_mut().retain(|tried| *tried != wanted);
+        self.tried.borrow_mut().push(wanted);
         // A DDS participant cannot have two types on one topic, so the old publisher goes first.
         match self.publisher.take() {
             Some(Typed::Twist(old)) => self.node.destroy(old).await?,
@@ -95,28 +118,20 @@ impl VelocityOutput {
         }
     }
 
-    fn message(&self) -> Option<VelocityMessage> {
+    pub fn message(&self) -> Option<VelocityMessage> {
         self.publisher.borrow().as_ref().map(|publisher| match publisher {
             Typed::Twist(_) => VelocityMessage::Twist,
             Typed::TwistStamped(_) => VelocityMessage::TwistStamped,
         })
     }
 
-    fn most_subscribed(&self, graph: &Graph) -> Result<Option<VelocityMessage>> {
+    fn subscribed(&self, graph: &Graph) -> Result<Vec<VelocityMessage>> {
         let types = graph.subscribed_types(&self.node.resolve(&self.topic)?)?;
-        let count = |name| types.iter().filter(|subscribed| *subscribed == name).count();
-        let (plain, stamped) =
-            (count("geometry_msgs/msg/Twist"), count("geometry_msgs/msg/TwistStamped"));
-        if plain > 0 && stamped > 0 {
-            warn!(
-                "{} has both Twist and TwistStamped subscribers. Set base.message to the base's.",
-                self.topic
-            );
-        }
-        Ok(match (plain, stamped) {
-            (0, 0) => None,
-            _ if plain > stamped => Some(VelocityMessage::Twist),
-            _ => Some(VelocityMessage::TwistStamped),
-        })
+        let is_subscribed =
+            |message: &VelocityMessage| types.contains(&format!("geometry_msgs/msg/{message:?}"));
+        Ok([VelocityMessage::Twist, VelocityMessage::TwistStamped]
+            .into_iter()
+            .filter(is_subscribed)
+            .collect())
     }
 }

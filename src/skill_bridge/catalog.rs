@@ -10,8 +10,9 @@ use crate::{
     ros::GraphNode,
 };
 
-const PLUMBING_PACKAGES: [&str; 7] = [
+const PLUMBING_PACKAGES: [&str; 8] = [
     "action_msgs/",
+    "autonomous_ai/",
     "composition_interfaces/",
     "lifecycle_msgs/",
     "rcl_interfaces/",
@@ -46,7 +47,7 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
             // By name too, since a node's services can be discovered before the topic that marks it.
             if is_listed(name, interface)
                 && !our_services.contains(&name.to_owned())
-                && !is_our_service(name, interface)
+                && !is_our_service(name)
             {
                 let moves = names.match_any(&settings.moving, name)
                     || (action.is_some() && !names.match_any(&settings.still, name));
@@ -65,7 +66,7 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
                 .iter()
                 .any(|word| format!("{name} {interface}").to_lowercase().contains(word));
             entry.moves = sets_motion || names.match_any(&settings.moving, name);
-            if our_topics.contains(name) || interface.starts_with("autonomous_ai/") {
+            if our_topics.contains(name) {
                 entry.problem = "This package's own nodes use or guard this topic.".into();
             } else if sets_motion {
                 entry.enabled = settings.publish.iter().any(|rule| names.absolute(rule) == *name);
@@ -115,10 +116,10 @@ fn is_ours(node: &GraphNode) -> bool {
     node.subscriptions.iter().chain(&node.publications).any(|(topic, _)| topic.ends_with(&mark))
 }
 
-fn is_our_service(name: &str, interface: &str) -> bool {
+fn is_our_service(name: &str) -> bool {
     let ours =
         ["/motion/estop", "/motion/release_estop", "/brain/cancel", "/brain/get_last_prompt"];
-    interface.starts_with("autonomous_ai/") || ours.iter().any(|ours| name.ends_with(ours))
+    ours.iter().any(|ours| name.ends_with(ours))
 }
 
 fn is_listed(name: &str, interface: &str) -> bool {

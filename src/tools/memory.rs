@@ -34,6 +34,11 @@ pub fn main(Arguments { action, robot }: Arguments) -> Result<()> {
     let data_dir = robot.data_dir()?;
     match action {
         Action::Export { file } => {
+            ensure!(
+                !file.exists(),
+                "{} exists already. Remove it, or name another file.",
+                file.display()
+            );
             let archive = Store::open_to_read(&data_dir)?.export()?;
             files::write_json(&std::path::absolute(&file)?, &archive)?;
             println!("Wrote {} exchanges to {}.", archive.exchanges.len(), file.display());

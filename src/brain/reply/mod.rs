@@ -36,6 +36,10 @@ pub struct Parser {
     /// The open section's text, or else the prose since the last reasoning.
     text: String,
     speech: Sentences,
+    /// The speech that the open reasoning or code has interrupted.
+    interrupted: Option<Tag>,
+    /// How many more reasoning tags have opened inside the open one.
+    depth: usize,
     /// From a `<`, while it could still become a tag.
     maybe_tag: String,
     /// Once the model uses sections, what lies around them is chatter.
@@ -60,8 +64,12 @@ impl Parser {
             Some(Kind::Thought) => self.recover_unclosed_thought(),
             Some(_) => self.close(),
             None if self.has_sections => {}
-            None => self.sections.extend(sentences(&self.text).into_iter().map(Section::Sentence)),
+            None => {
+                let answer = self.text.rsplit("[/THINK]").next().unwrap_or_default();
+                self.sections.extend(sentences(answer).into_iter().map(Section::Sentence));
+            }
         }
+        self.sections.extend(self.speech.finish().map(Section::Sentence));
         self.sections
     }
 
@@ -89,10 +97,15 @@ impl Parser {
         std::mem::take(&mut self.maybe_tag).chars().for_each(|c| self.on_text(c));
     }
 
-    /// Code may hold any text, and reasoning may quote sections that it does not mean.
+    /// Code may hold any text, and other sections may quote a script that they do not mean.
     fn heeds(&self, tag: &Tag) -> bool {
-        match self.open.as_ref().map(|open| open.kind) {
-            Some(kind @ (Kind::Script | Kind::Thought)) => tag.is_closing && tag.kind == kind,
+        let starts_a_line = self.text.trim_end_matches([' ', '\t']).ends_with('\n');
+        match (self.open.as_ref().map(|open| open.kind), tag.kind) {
+            (Some(Kind::Script), kind) => kind == Kind::Script && tag.is_closing,
+            (Some(Kind::Thought), kind) => kind == Kind::Thought,
+            (Some(Kind::OtherCode), Kind::Script) => false,
+            (Some(Kind::Memory | Kind::Goal), Kind::Script) => starts_a_line && !tag.is_closing,
+            (Some(Kind::Speech), Kind::Script) => !self.speech.is_in_code(),
             _ => true,
         }
     }
@@ -110,12 +123,28 @@ impl Parser {
         if tag.kind == Kind::Unknown {
             return self.on_text(' ');
         }
+        let is_aside = matches!(tag.kind, Kind::Thought | Kind::OtherCode);
+        match self.open.as_ref().map(|open| open.kind) {
+            Some(Kind::Thought) if !tag.is_closing => {
+                return self.depth += usize::from(!tag.is_empty);
+            }
+            Some(Kind::Thought) if self.depth > 0 => return self.depth -= 1,
+            Some(Kind::Speech) if is_aside && !tag.is_closing => {
+                self.interrupted = self.open.take()
+            }
+            _ => {}
+        }
         if self.open.is_none() && tag.is_closing && tag.kind == Kind::Thought {
             // The server's template opened the reasoning, so only its end shows.
             self.open = Some(tag.clone());
         }
         self.close();
-        self.has_sections |= !matches!(tag.kind, Kind::Thought | Kind::OtherCode);
+        self.has_sections |= !is_aside;
+        if is_aside && tag.is_closing {
+            self.open = self.interrupted.take();
+        } else if !is_aside && self.interrupted.take().is_some() {
+            self.sections.extend(self.speech.finish().map(Section::Sentence));
+        }
         if tag.kind == Kind::Look && !tag.is_closing {
             self.sections.push(Section::Look);
         } else if !tag.is_closing {
@@ -155,20 +184,11 @@ impl Parser {
         });
     }
 
-    /// Reasoning that never closed is taken to end at the first section that starts in it.
+    /// Reasoning that never closed is taken to end where speech starts. A script before that may
+    /// be one that the model only considered.
     fn recover_unclosed_thought(&mut self) {
-        let starts_section = |(at, _): &(usize, &str)| {
-            let tag = self.text[*at..].split_inclusive(['>']).next().and_then(Tag::parse);
-            tag.is_some_and(|tag| {
-                !tag.is_closing && !matches!(tag.kind, Kind::Thought | Kind::Unknown)
-            })
-        };
-        let end = self
-            .text
-            .match_indices('<')
-            .take(1000)
-            .find(starts_section)
-            .map_or(self.text.len(), |(at, _)| at);
+        let end = self.text.to_ascii_lowercase().find("<speak>").unwrap_or(self.text.len());
+        self.depth = 0;
         let rest = self.text.split_off(end);
         self.close();
         rest.chars().for_each(|c| self.read(c));

@@ -15,6 +15,9 @@ pub struct Sentences {
 
 impl Sentences {
     pub fn push(&mut self, c: char) -> Option<String> {
+        let is_apostrophe =
+            self.code.is_none() && self.backticks == 0 && self.text.ends_with(char::is_alphabetic);
+        let c = if c == '`' && is_apostrophe { '\'' } else { c };
         if c == '`' {
             self.backticks += 1;
             return None;
@@ -32,6 +35,10 @@ impl Sentences {
             || (c.is_whitespace() && ends_a_sentence(&self.text));
         self.text.push(c);
         if is_end { speakable(&std::mem::take(&mut self.text)) } else { None }
+    }
+
+    pub fn is_in_code(&self) -> bool {
+        self.code.is_some() != (self.backticks > 0)
     }
 
     pub fn finish(&mut self) -> Option<String> {
@@ -55,23 +62,40 @@ fn ends_a_sentence(text: &str) -> bool {
 }
 
 fn speakable(sentence: &str) -> Option<String> {
-    let plain: String =
-        sentence.chars().filter(|&c| !is_emoji(c) && !matches!(c, '*' | '~')).collect();
-    let plain = plain.replace(|c: char| c == '_' || c.is_control(), " ");
-    let words: Vec<_> = plain
-        .trim_start_matches(['#', '>', ' '])
-        .trim_start_matches("- ")
-        .split_whitespace()
-        .collect();
-    let is_code = words.iter().any(|word| is_call(word));
-    Some(words.join(" ")).filter(|text| !is_code && text.contains(char::is_alphanumeric))
+    let plain = sentence.replace(|c: char| c == '_' || c.is_control(), " ").replace("&amp;", "&");
+    let plain = plain.trim_start_matches(['#', '>', ' ']).trim_start_matches("- ");
+    let words: Vec<_> =
+        plain.split_whitespace().map(without_markup).filter(|word| !word.is_empty()).collect();
+    let text = words.join(" ");
+    let is_code = words.iter().any(|word| is_call(word))
+        || text.contains(['{', '}'])
+        || (text.ends_with(';') && text.contains('='));
+    Some(text).filter(|text| !is_code && text.contains(char::is_alphanumeric))
 }
 
-/// Such as `Movement.drive(30)` or `sleep(5);`, but not "item(s)".
+/// An asterisk or a tilde between digits means something, and stays.
+fn without_markup(word: &str) -> String {
+    let word = match word.split_once("](") {
+        Some((label, rest)) => {
+            format!("{label}{}", rest.split_once(')').map_or("", |(_, after)| after))
+        }
+        None => word.to_owned(),
+    };
+    let is_between_digits = |at: usize| {
+        word[..at].ends_with(char::is_numeric) && word[at + 1..].starts_with(char::is_numeric)
+    };
+    let is_said = |&(at, c): &(usize, char)| match c {
+        '*' | '~' => is_between_digits(at),
+        _ => !matches!(c, '[' | ']') && !is_emoji(c),
+    };
+    word.char_indices().filter(is_said).map(|(_, c)| c).collect()
+}
+
+/// Such as `Movement.drive(30)`, `turnLeft(90)` or `sleep(n);`, but not "item(s)".
 fn is_call(word: &str) -> bool {
-    word.split_once('(').is_some_and(|(name, _)| {
+    word.split_once('(').is_some_and(|(name, rest)| {
         name.ends_with(|c: char| c.is_ascii_alphabetic())
-            && (name.contains('.') || word.ends_with(';'))
+            && (name.contains('.') || rest.ends_with(';') || !rest.starts_with(char::is_alphabetic))
     })
 }
 

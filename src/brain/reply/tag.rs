@@ -1,4 +1,7 @@
 pub const MAX_TAG_BYTES: usize = 120;
+/// Parts of the names that models give to their reasoning.
+const REASONING: [&str; 8] =
+    ["think", "thought", "reason", "reflect", "analys", "monolog", "scratch", "plan"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -27,17 +30,24 @@ pub struct Tag {
 impl Tag {
     /// Whether `text`, which starts with `<`, could grow into a tag. "a < b" and "<3" cannot.
     pub fn may_begin(text: &str) -> bool {
-        text.chars().nth(1).is_none_or(|c| c.is_ascii_alphabetic() || matches!(c, '/' | '|'))
+        text.chars().nth(1).is_none_or(|c| c.is_ascii_alphabetic() || matches!(c, '/' | '|' | '!'))
     }
 
     pub fn parse(text: &str) -> Option<Self> {
         let inner = text.strip_prefix('<')?.strip_suffix('>').filter(|inner| !inner.is_empty())?;
-        let (is_closing, is_empty) = (inner.starts_with('/'), inner.ends_with('/'));
+        // Some models' own markers leak out; these two come between the reasoning and the answer.
+        let ends_reasoning = matches!(inner, "|message|" | "channel|");
+        let (is_closing, is_empty) =
+            (inner.starts_with('/') || ends_reasoning, inner.ends_with('/'));
         let inner = inner.trim_matches('/').trim();
         let (name, attributes) = inner.split_once(char::is_whitespace).unwrap_or((inner, ""));
         let kind = match name.to_ascii_lowercase().as_str() {
-            "thinking" | "think" | "thought" | "thoughts" | "reasoning" | "reflection"
-            | "analysis" | "plan" | "scratchpad" => Kind::Thought,
+            name if ends_reasoning
+                || name == "|channel"
+                || REASONING.iter().any(|word| name.contains(word)) =>
+            {
+                Kind::Thought
+            }
             "memory" => Kind::Memory,
             "goal" => Kind::Goal,
             "speak" | "speech" | "say" => Kind::Speech,

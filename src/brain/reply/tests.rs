@@ -65,6 +65,34 @@ fn replies_are_read_as_models_write_them() {
         ("<thinking>Greet.\n<speak>Hi</speak>", vec![thought("Greet."), said("Hi")]),
         ("<thinking>Hmm, so", vec![thought("Hmm, so")]),
         (" A close-up of a cat.<|im_end|>", vec![said("A close-up of a cat.")]),
+        (
+            "<thinking_process>a</thinking_process><reason>b</reason>Hello.",
+            vec![thought("a"), thought("b"), said("Hello.")],
+        ),
+        ("[THINK]Rude.[/THINK]Hello.", vec![said("Hello.")]),
+        (
+            "<|channel>thought\nRude.<channel|>Hello.",
+            vec![thought("thought\nRude."), said("Hello.")],
+        ),
+        (
+            "<speak>Hi. <think>hm</think> It is 4.</speak>",
+            vec![said("Hi."), thought("hm"), said("It is 4.")],
+        ),
+        ("<speak>Type <code>ls</code> now.</speak>", vec![said("Type now.")]),
+        (
+            "<speak>I don`t know. Ask *me* 2*3.</speak>",
+            vec![said("I don't know."), said("Ask me 2*3.")],
+        ),
+        (
+            "See [the docs](http://a.b). <!-- x --> Q &amp; A",
+            vec![said("See the docs."), said("Q & A")],
+        ),
+        ("<speak>Not `<javascript>go()</javascript>` now.</speak>", vec![said("Not now.")]),
+        (
+            "<think>Or <javascript>go()</javascript>?<speak>No.",
+            vec![thought("Or <javascript>go()</javascript>?"), said("No.")],
+        ),
+        ("<goal state=achieved>x</goal>", vec![Goal(GoalState::Done, "x".into())]),
         ("<goal state=DONE/>", vec![Goal(GoalState::Done, String::new())]),
     ] {
         assert_eq!(parse(reply), expected, "{reply}");
@@ -77,6 +105,10 @@ fn only_a_complete_script_section_runs() {
         "<javascript>Movement.drive(30);",
         "<javascript>Movement.drive(30);</javascript",
         "<think>Perhaps <javascript>Movement.drive(30);</javascript>? No.</think>",
+        "<thinking><plan>go</plan> Maybe <javascript>go()</javascript>? No.</thinking>",
+        "<memory>Never run <javascript>go()</javascript> near stairs.</memory>",
+        "<|channel|>analysis<|message|>Rude.<|end|><|start|>assistant<|channel|>final<|message|>",
+        "turnLeft(90)\nlet x = 3;\n{\"speak\": \"Hello\"}",
         "<script>Movement.drive(30);</script>",
         "```javascript\nMovement.drive(30);\n```",
         "Movement.drive(30);",

@@ -6,7 +6,7 @@ use super::{
     obstacles::{Obstacles, Side},
     sensors::Sensors,
 };
-use crate::config::motion::{AxisLimits, MotionSettings};
+use crate::config::motion::{AxisLimits, Footprint, MotionSettings};
 
 /// The robot slows so as to be at least this long away from where it must halt.
 const HEADWAY_SECONDS: f64 = 0.6;
@@ -93,6 +93,15 @@ impl<'a> Guard<'a> {
     fn allowed_turn(&self, sign: f64) -> Result<f64, String> {
         self.check_hazard(Side::Front)?;
         self.check_hazard(Side::Rear)?;
+        let is_blind =
+            |obstacles: &Obstacles| !obstacles.sees(Side::Front) && !obstacles.sees(Side::Rear);
+        let has_corners = matches!(self.settings.footprint, Footprint::Box { .. });
+        if has_corners
+            && self.settings.lidar.blind_speed == 0.0
+            && self.obstacles.as_ref().is_some_and(is_blind)
+        {
+            return Err("The lidar has no readings, so the robot cannot swing its corners round. Check the lidar.".into());
+        }
         let room =
             self.obstacles.as_ref().map_or(f64::INFINITY, |obstacles| obstacles.free_angle(sign));
         speed_within(room, self.settings.base.angular).ok_or(

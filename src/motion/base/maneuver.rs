@@ -9,9 +9,6 @@ const STILL_SECONDS: f64 = 0.2;
 const MAX_SETTLE_SECONDS: f64 = 1.5;
 const MAX_CORRECTIONS: u32 = 3;
 const HEADING_GAIN: f64 = 2.0;
-const STALL_SECONDS: f64 = 2.0;
-/// A base that covers less than this share of what it is told to is stuck.
-const STALL_SHARE: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Axis {
@@ -38,6 +35,8 @@ impl Axis {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Feedback {
     Odometry,
+    /// Odometry, which shows the base to be stuck.
+    Stalled,
     Calibration,
 }
 
@@ -57,28 +56,8 @@ pub struct Maneuver {
 }
 
 enum Phase {
-    Moving { direction: f64, watch: StallWatch },
+    Moving { direction: f64 },
     Settling { seconds: f64, still_seconds: f64, still_at: f64 },
-}
-
-#[derive(Default)]
-struct StallWatch {
-    seconds: f64,
-    commanded: f64,
-    measured: f64,
-}
-
-impl StallWatch {
-    fn is_stalled(&mut self, seconds: f64, commanded: f64, measured: f64) -> bool {
-        self.seconds += seconds;
-        self.commanded += commanded;
-        self.measured += measured;
-        if self.seconds < STALL_SECONDS {
-            return false;
-        }
-        let Self { commanded, measured, .. } = std::mem::take(self);
-        commanded > 0.0 && measured < commanded * STALL_SHARE
-    }
 }
 
 impl Maneuver {
@@ -114,17 +93,14 @@ impl Maneuver {
         feedback: Feedback,
         base: &BaseSettings,
     ) -> Result<Step, String> {
-        let before = self.progress();
         self.moved = self.moved.then(step);
         let progress = self.progress();
         let remaining = self.target - progress;
         let tolerance = self.axis.tolerance();
 
         match &mut self.phase {
-            Phase::Moving { direction, watch } => {
-                let direction = *direction;
-                let told = self.axis.of(commanded) * seconds * direction;
-                let is_stalled = watch.is_stalled(seconds, told, (progress - before) * direction);
+            Phase::Moving { direction } => {
+                let (direction, is_stalled) = (*direction, feedback == Feedback::Stalled);
                 if is_stalled && remaining.abs() > tolerance {
                     return Err(
                         "The robot is stuck: its odometry shows no progress. Back away or turn."
@@ -181,6 +157,6 @@ impl Maneuver {
 
 impl Phase {
     fn towards(remaining: f64) -> Self {
-        Self::Moving { direction: remaining.signum(), watch: StallWatch::default() }
+        Self::Moving { direction: remaining.signum() }
     }
 }

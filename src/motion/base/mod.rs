@@ -5,6 +5,7 @@ mod guard;
 mod maneuver;
 pub(super) mod obstacles;
 mod sensors;
+mod stall;
 
 use std::time::Duration;
 
@@ -23,11 +24,38 @@ const ZERO_BURST: Duration = Duration::from_millis(300);
 /// A late tick earns no more acceleration than this much time would.
 const MAX_RAMP_SECONDS: f64 = 0.05;
 
+/// Whether a base takes the velocities.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Connection {
+    #[default]
+    Nobody,
+    Found,
+    /// Both message types have subscribers, and either could be the base.
+    Ambiguous,
+}
+
+impl Connection {
+    /// What is wrong on `topic`, with the cure.
+    pub fn check(self, topic: &str) -> Result<(), String> {
+        match self {
+            Self::Found => Ok(()),
+            Self::Nobody => Err(format!(
+                "Nobody subscribes to {topic}, so the robot cannot drive. Start the base's driver, \
+                 or correct base.cmd_vel_topic and base.message."
+            )),
+            Self::Ambiguous => Err(format!(
+                "{topic} has both Twist and TwistStamped subscribers, so the robot cannot drive. \
+                 Set base.message to the base's type."
+            )),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Base {
     pub sensors: Sensors,
-    /// Whether anything takes the velocities.
-    pub is_connected: bool,
+    pub connection: Connection,
+    stall: stall::StallWatch,
     maneuver: Option<Maneuver>,
     velocity: Velocity,
     unreported: Pose,
@@ -46,6 +74,11 @@ impl Base {
     ) {
         let cruise = cruise(axis, speed, settings);
         self.maneuver = Some(Maneuver::new(axis, amount, cruise));
+    }
+
+    /// `age` is how long before its arrival the scan was taken.
+    pub fn on_scan(&mut self, scan: Scan, age: Duration, now: Now) {
+        self.sensors.on_scan(scan, age, self.velocity.over(age.as_secs_f64()), now.steady);
     }
 
     /// Slows to rest within the acceleration limits.
@@ -123,12 +156,17 @@ impl Base {
     ) -> Result<Velocity, String> {
         self.check_connected(settings)?;
         let guard = Guard::new(settings, &self.sensors, now.steady)?;
-        let feedback =
-            if self.sensors.has_odometry() { Feedback::Odometry } else { Feedback::Calibration };
 
         let mut wish = Velocity::ZERO;
         if let Some(maneuver) = &mut self.maneuver {
             let axis = maneuver.axis;
+            let feedback = match self.sensors.has_odometry() {
+                false => Feedback::Calibration,
+                true if self.stall.is_stalled(axis, self.velocity, step, seconds) => {
+                    Feedback::Stalled
+                }
+                true => Feedback::Odometry,
+            };
             match maneuver.advance(step, self.velocity, seconds, feedback, &settings.base)? {
                 Step::Wish(velocity) => wish = velocity,
                 Step::Arrived => self.maneuver = None,
@@ -150,8 +188,8 @@ impl Base {
 
     fn check_connected(&self, settings: &MotionSettings) -> Result<(), String> {
         match &settings.base.topic {
-            _ if self.is_connected || settings.gait.is_some() => Ok(()),
-            Some(topic) => Err(nobody_subscribes(topic)),
+            _ if settings.gait.is_some() => Ok(()),
+            Some(topic) => self.connection.check(topic),
             None => Err("This robot has no base, so it cannot drive or turn.".into()),
         }
     }
@@ -162,13 +200,6 @@ impl Base {
         }
         self.velocity = velocity;
     }
-}
-
-pub fn nobody_subscribes(topic: &str) -> String {
-    format!(
-        "Nobody subscribes to {topic}, so the robot cannot drive. Start the base's driver, \
-         or correct base.cmd_vel_topic and base.message."
-    )
 }
 
 fn cruise(axis: Axis, speed: Option<Speed>, settings: &MotionSettings) -> f64 {

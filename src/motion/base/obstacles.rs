@@ -1,6 +1,6 @@
 //! From a laser scan to the room that the robot has.
 
-use std::f64::consts::FRAC_PI_6;
+use std::f64::consts::PI;
 
 use glam::{DAffine3, DVec2, DVec3};
 
@@ -9,8 +9,8 @@ use crate::config::motion::Footprint;
 
 /// What the robot keeps from things that it passes or swings by, in metres.
 const SIDE_MARGIN: f64 = 0.03;
-/// A direction is seen when readings cover a quarter of the sector this far to each side of it.
-const SECTOR: f64 = FRAC_PI_6;
+/// A direction is seen when readings cover a quarter of each sector, this far to either side of it.
+const SECTORS: [f64; 2] = [PI / 18.0, PI / 6.0];
 const TURN_STEP: f64 = 0.03;
 const TURN_STEPS: u32 = 35;
 
@@ -44,14 +44,14 @@ pub struct Obstacles {
     footprint: Footprint,
     /// In the base frame, as it is now.
     points: Vec<DVec2>,
-    /// The angle that readings cover in each side's sector.
-    covered: [f64; 2],
+    /// The angle that readings cover in each side's sectors.
+    covered: [[f64; 2]; 2],
 }
 
 impl Obstacles {
     /// `mount` leads from the scan's frame to the base's, which has `moved` since the scan.
     pub fn new(scan: &Scan, mount: DAffine3, moved: Pose, footprint: Footprint) -> Self {
-        let mut obstacles = Self { footprint, points: Vec::new(), covered: [0.0; 2] };
+        let mut obstacles = Self { footprint, points: Vec::new(), covered: Default::default() };
         let increment = f64::from(scan.angle_increment);
         for (index, &reading) in scan.ranges.iter().enumerate() {
             let angle = f64::from(scan.angle_min) + increment * index as f64;
@@ -72,22 +72,35 @@ impl Obstacles {
                 obstacles.points.push(moved.sees(point));
             }
             let heading = mount.transform_vector3(beam).x;
-            if heading.abs() >= SECTOR.cos() {
-                obstacles.covered[Side::towards(heading) as usize] += increment.abs();
+            for (covered, sector) in
+                obstacles.covered[Side::towards(heading) as usize].iter_mut().zip(SECTORS)
+            {
+                if heading.abs() >= sector.cos() {
+                    *covered += increment.abs();
+                }
             }
         }
         obstacles
     }
 
     pub fn sees(&self, side: Side) -> bool {
-        self.covered[side as usize] >= SECTOR / 2.0
+        self.covered[side as usize]
+            .iter()
+            .zip(SECTORS)
+            .all(|(covered, sector)| *covered >= sector / 2.0)
     }
 
     /// Metres from the footprint to the nearest thing that driving towards `side` would meet.
     pub fn clearance(&self, side: Side) -> f64 {
+        // Less for a robot that is already closer than that to a wall, which could else never leave it.
+        let margin = self
+            .points
+            .iter()
+            .map(|&point| self.footprint.distance_to(point) / 2.0)
+            .fold(SIDE_MARGIN, f64::min);
         (self.points.iter())
             .filter(|point| point.x * side.sign() > 0.0)
-            .filter_map(|point| Some(point.x.abs() - self.footprint.reach(side, point.y)?))
+            .filter_map(|point| Some(point.x.abs() - self.footprint.reach(side, point.y, margin)?))
             .fold(f64::INFINITY, f64::min)
             .max(0.0)
     }
@@ -126,14 +139,14 @@ impl Footprint {
     }
 
     /// How far the outline reaches towards `side` at the sideways offset `y`, unless that passes by.
-    fn reach(self, side: Side, y: f64) -> Option<f64> {
+    fn reach(self, side: Side, y: f64, margin: f64) -> Option<f64> {
         let (half_width, reach) = match self {
             Self::Circle { radius } => (radius, (radius * radius - y * y).max(0.0).sqrt()),
             Self::Box { front, rear, half_width } => {
                 (half_width, if side == Side::Front { front } else { rear })
             }
         };
-        (y.abs() < half_width + SIDE_MARGIN).then_some(reach)
+        (y.abs() < half_width + margin).then_some(reach)
     }
 }
 
@@ -208,6 +221,25 @@ pub mod tests {
             assert!(half.sees(Side::Front) && !half.sees(Side::Rear));
         }
         assert!(!centred(&Scan::default(), ROUND).sees(Side::Front));
+    }
+
+    #[test]
+    fn a_wall_close_alongside_does_not_trap_the_robot() {
+        let long = Footprint::Box { front: 0.5, rear: 0.1, half_width: 0.15 };
+        let wall = scan(|beam| {
+            if (3..178).contains(&beam) {
+                0.175 / (beam as f32).to_radians().sin()
+            } else {
+                f32::INFINITY
+            }
+        });
+        assert_eq!(centred(&wall, long).clearance(Side::Front), f64::INFINITY);
+    }
+
+    #[test]
+    fn a_gap_straight_ahead_is_unseen_though_its_sides_are() {
+        let scan = scan(|beam| if (20..340).contains(&beam) { 3.0 } else { f32::NAN });
+        assert!(!centred(&scan, ROUND).sees(Side::Front));
     }
 
     #[test]

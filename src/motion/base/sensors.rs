@@ -24,6 +24,8 @@ pub struct Sensors {
     odometry: Option<(Pose, Duration)>,
     unread_odometry: Pose,
     scan: Option<(Scan, Duration)>,
+    /// When it arrived.
+    scan_age: Duration,
     since_scan: Pose,
     switches: HashMap<String, (bool, Duration)>,
 }
@@ -41,9 +43,9 @@ impl Sensors {
         }
     }
 
-    pub fn on_scan(&mut self, scan: Scan, now: Duration) {
+    pub(super) fn on_scan(&mut self, scan: Scan, age: Duration, since_scan: Pose, now: Duration) {
         self.scan = Some((scan, now));
-        self.since_scan = Pose::default();
+        (self.scan_age, self.since_scan) = (age, since_scan);
     }
 
     pub fn on_switch(&mut self, topic: String, is_on: bool, now: Duration) {
@@ -67,6 +69,13 @@ impl Sensors {
         check_alive("odometry", &settings.odometry, self.seen.odometry, heard, now)?;
         let heard = self.scan.as_ref().map(|(_, at)| *at);
         check_alive("lidar", &settings.lidar.sensor, self.seen.lidar, heard, now)?;
+        if self.scan_age > settings.lidar.sensor.timeout {
+            return Err(format!(
+                "The lidar's scans arrive {:.1} s after their stamps, so the robot must stay still. If only \
+                 the clocks differ, synchronise them or set lidar.check_stamps to false.",
+                self.scan_age.as_secs_f64()
+            ));
+        }
         let switches = &settings.switches;
         (switches.button.iter().chain(&switches.front).chain(&switches.rear))
             .try_for_each(|topic| self.switch(settings, topic, now).map(drop))

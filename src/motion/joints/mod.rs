@@ -122,21 +122,31 @@ impl Joints {
         // How far each joint really is from where it is taken to start.
         let mut offsets = BTreeMap::new();
         for joint in controllers.values().flat_map(|controller| &controller.joints) {
-            let start = self.resting_position(joint, settings, now)?;
-            offsets.insert(joint, (start - self.position(joint, settings, now)?).abs());
+            let (start, offset) = self.starting_position(joint, settings, now)?;
+            offsets.insert(joint, offset);
             pose.insert(joint.clone(), start);
         }
+
+        // A joint that is outside its range comes back with the first keyframe, named or not.
+        let mut returning = pose.clone();
+        returning.retain(|joint, at| {
+            self.states
+                .limits(joint, settings)
+                .is_ok_and(|limits| !(limits.min..=limits.max).contains(at))
+        });
 
         let mut poses = vec![pose.clone()];
         let mut times = Vec::new();
         let mut clamped = BTreeMap::new();
         for keyframe in keyframes {
             let mut duration = keyframe.duration.max(MIN_STEP);
-            for (joint, &wanted) in &keyframe.radians {
+            let mut targets = std::mem::take(&mut returning);
+            targets.extend(keyframe.radians.clone());
+            for (joint, &wanted) in &targets {
                 let limits = self.states.limits(joint, settings)?;
                 let target = wanted.clamp(limits.min, limits.max);
                 if target != wanted {
-                    clamped.insert(joint, target);
+                    clamped.insert(joint.clone(), target);
                 }
                 let from = pose.insert(joint.clone(), target).unwrap_or(target);
                 let distance = (target - from).abs() + offsets.remove(joint).unwrap_or(0.0);
@@ -183,6 +193,10 @@ impl Joints {
         }
     }
 
+    pub fn is_playing(&self) -> bool {
+        self.tracks.values().any(|track| !track.is_finished)
+    }
+
     /// What to send now, by controller.
     pub fn tick(&mut self, now: Now) -> BTreeMap<String, JointCommand> {
         for (name, track) in self.tracks.iter_mut().filter(|(_, track)| !track.is_finished) {
@@ -204,20 +218,27 @@ impl Joints {
                 .into_iter()
                 .for_each(|track| track.is_finished = true);
         }
-        // Never the home pose: a servo that is somewhere else would leap to it.
+        let is_playing = self.tracks.get(name).is_some_and(|track| !track.is_finished);
+        let mut duration = HOLD;
+        // Never the home pose, or an old command: a joint that is somewhere else would leap to it.
         let here = controller.joints.iter().map(|joint| {
-            let reported = self.states.reported(joint, settings, now.steady).ok().flatten();
-            Some(self.snap_to_limits(
-                joint,
-                reported.or(self.commanded(joint, settings, now))?,
-                settings,
-            ))
+            let age = self.states.age(joint, now.steady);
+            let position = match self.states.reported(joint, settings, now.steady) {
+                Ok(None) => self.commanded(joint, settings, now),
+                _ if is_playing && age > HOLD => self.commanded(joint, settings, now),
+                reported => {
+                    // The way back to an old report takes as long as the way from it did.
+                    duration = duration.max(HOLD + age);
+                    reported.ok().flatten()
+                }
+            };
+            Some(self.snap_to_limits(joint, position?, settings))
         });
         if let Some(here) = here.collect::<Option<Vec<_>>>() {
             self.start(
                 name,
                 controller,
-                Trajectory { start: here.clone(), points: vec![(HOLD, here)] },
+                Trajectory { start: here.clone(), points: vec![(duration, here)] },
                 now,
             );
         }
@@ -236,19 +257,26 @@ impl Joints {
         self.tracks.get(name)?.positions(now.robot).get(index).copied()
     }
 
-    /// The commanded position while the joint is near it, so that a sagging joint does not sink
-    /// a little further with every command to its neighbours.
-    fn resting_position(
+    /// Where a joint's next move starts, and how far from there it really is.
+    fn starting_position(
         &self,
         joint: &str,
         settings: &MotionSettings,
         now: Now,
-    ) -> Result<f64, String> {
+    ) -> Result<(f64, f64), String> {
         let actual = self.position(joint, settings, now)?;
-        let commanded = self
-            .commanded(joint, settings, now)
-            .filter(|commanded| (commanded - actual).abs() <= NEAR);
-        Ok(self.snap_to_limits(joint, commanded.unwrap_or(actual), settings))
+        let track = self.tracks.get(controller_of(joint, settings)?.0);
+        let is_streaming = track.is_some_and(|track| {
+            track.kind == ControllerKind::Forward && track.is_recent(now.robot)
+        });
+        let start = match self.commanded(joint, settings, now) {
+            // A forward controller's commands must follow on from each other, however the joint lags.
+            Some(commanded) if is_streaming => return Ok((commanded, 0.0)),
+            // Else a sagging joint would sink a little further with each command to its neighbours.
+            Some(commanded) if (commanded - actual).abs() <= NEAR => commanded,
+            _ => self.snap_to_limits(joint, actual, settings),
+        };
+        Ok((start, (start - actual).abs()))
     }
 
     /// Rounds away a reading just past a limit. A joint that is far outside must not leap back.

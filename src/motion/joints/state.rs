@@ -53,6 +53,10 @@ impl JointStates {
         }
     }
 
+    pub fn age(&self, joint: &str, now: Duration) -> Duration {
+        self.reported.get(joint).map_or(Duration::ZERO, |(_, at)| now.saturating_sub(*at))
+    }
+
     pub fn limits(&self, joint: &str, settings: &MotionSettings) -> Result<Limits, String> {
         let given = settings.joints.get(joint).copied().unwrap_or_default();
         let described = self.described.get(joint).copied().unwrap_or_default();

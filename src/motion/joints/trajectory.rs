@@ -57,6 +57,11 @@ impl Track {
         self.is_finished = self.elapsed >= self.trajectory.duration();
     }
 
+    /// Whether the joints may still be catching up with it.
+    pub fn is_recent(&self, now: Duration) -> bool {
+        now.saturating_sub(self.advanced_at) < Duration::from_secs(1)
+    }
+
     /// A trajectory controller moves on between ticks; a forward one is where it was last sent.
     pub fn positions(&self, now: Duration) -> Vec<f64> {
         self.trajectory.sample(match self.kind {

@@ -29,6 +29,8 @@
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
 
+  <test_depend>test_msgs</test_depend>
+
   <member_of_group>rosidl_interface_packages</member_of_group>
 
   <export>

@@ -7,6 +7,7 @@
   <group>
     <!-- Tells a node with a wrong parameter to say so once and wait, not exit and be restarted. -->
     <set_env name="AUTONOMOUS_AI_RESPAWN" value="1"/>
+    <set_env name="AUTONOMOUS_AI_CONFIG" value="$(var config)"/>
 
     <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
     <node pkg="autonomous_ai" exec="motion" namespace="$(var namespace)" output="screen" respawn="true">

@@ -18,7 +18,7 @@ from PIL import Image
 from std_srvs.srv import Trigger
 
 from harness import Base, Robot, isolate, script
-from processes import PROGRAMS, wait_for
+from processes import PROGRAMS, Process, wait_for
 
 PHOTO = Path(__file__).parent.parent / "sim/simulator/assets/face.png"
 FOR_EVER = "Movement.forward(); sleep(100000)"
@@ -39,7 +39,8 @@ def running_robot(stored_messages=0):
         base = Base(robot)
         robot.camera(size=(640, 480), rate=15)
         robot.frame.data = Image.open(PHOTO).convert("RGB").resize((640, 480)).tobytes()
-        robot.start(brain={"budget": {"tokens_per_day": 10**9}}, motion=None, perception=None)
+        brain, bridge = {"budget": {"tokens_per_day": 10**9}}, {"allow": "echo/basic"}
+        robot.start(brain=brain, motion=None, perception=None, skill_bridge=bridge)
         yield robot, base
 
 
@@ -164,10 +165,37 @@ def measure_stops():
                 burner.terminate()
 
 
+def measure_commands():
+    print("\nControl commands")
+    with running_robot() as (robot, _):
+        command = [sys.executable, Path(__file__).parent / "servers.py", robot.namespace, "500"]
+        robot.nodes["servers"] = Process(command, robot.folder / "servers.log")
+        wait_for(lambda: len(robot.catalogs[-1].commands) > 500, "the catalog", 120)
+        bridge = psutil.Process(robot.nodes["skill_bridge"].popen.pid)
+        time.sleep(3)
+        before = cpu_seconds(bridge)
+        time.sleep(10)
+        print(
+            f"skill_bridge, with 500 services: {(cpu_seconds(bridge) - before) / 10:.2%} of a core"
+        )
+
+        robot.nodes["servers"].stop()
+        robot.nodes["servers"] = Process(command[:-1], robot.folder / "servers.log")
+        wait_for(lambda: len(robot.catalogs[-1].commands) < 500, "the catalog")
+        call = "ControlCommand('echo', 'basic', true)"
+        wait_for(lambda: "failed" not in robot.run(call), "the server")
+        # Date.now() counts whole milliseconds, so each sample is the mean of 20 calls.
+        sample = f"const t = Date.now(); for (let i = 0; i < 20; i++) {call}; return Date.now() - t"
+        told = robot.run(f"Array.from({{length: 100}}, () => {{ {sample} }})")
+        samples = json.loads(told.partition("Result: ")[2].partition("<")[0])
+        report("A call from a script, the server's time included", [ms / 20_000 for ms in samples])
+
+
 if __name__ == "__main__":
     isolate()
     # The probe's threads take turns at Python's lock, and each turn is counted against the nodes.
     sys.setswitchinterval(0.0002)
     measure_requests(0)
     measure_requests(100_000)
+    measure_commands()
     measure_stops()

@@ -22,12 +22,13 @@ def model(robot):
 
 @pytest.fixture
 def start(robot):
-    """Starts all three nodes on a robot that has no more than the test gives it."""
+    """Starts all the nodes on a robot that has no more than the test gives it."""
 
-    def start(brain=None, motion=None, perception=None):
+    def start(brain=None, motion=None, perception=None, skill_bridge=None):
         no_base, no_camera = {"base": {"cmd_vel_topic": ""}}, {"camera": {"topic": ""}}
         return robot.start(
             brain=brain,
+            skill_bridge=skill_bridge,
             motion=no_base if motion is None else motion,
             perception=no_camera if perception is None else perception,
         )

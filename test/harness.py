@@ -10,7 +10,7 @@ import uuid
 
 import rclpy
 import yaml
-from autonomous_ai.msg import Activity, Body
+from autonomous_ai.msg import Activity, Body, Catalog
 from autonomous_ai.srv import Send
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
@@ -41,9 +41,9 @@ def script(source):
 
 
 class Robot:
-    def __init__(self, folder):
+    def __init__(self, folder, namespace=None):
         self.folder = folder
-        self.namespace = f"/r{uuid.uuid4().hex[:8]}"
+        self.namespace = namespace or f"/r{uuid.uuid4().hex[:8]}"
         self.data_dir = folder / "autonomous_ai" / self.namespace[1:]
         self.env = {"ROS_HOME": str(folder), "XDG_CONFIG_HOME": str(folder / "config")}
         self.model = ScriptedModel()
@@ -60,6 +60,9 @@ class Robot:
         self.spinning.start()
         self.activity = self.listen(Activity, "brain/activity", LATCHED)
         self.bodies = self.listen(Body, "_internal/motion/body", LATCHED)
+        self.catalogs = self.listen(Catalog, "skill_bridge/catalog", LATCHED)
+        self.camera_problems = self.listen(String, "_internal/perception/camera_problem", LATCHED)
+        self.has_camera = False
         self.configure(brain={"model": {"base_url": self.model.url}})
 
     def close(self):
@@ -89,6 +92,10 @@ class Robot:
         self.configure(**sections)
         for name in sections.keys() - {"brain"}:
             self.spawn(name)
+        if "skill_bridge" in sections:
+            wait_for(lambda: self.catalogs, "skill_bridge")
+        if "perception" in sections and self.has_camera:
+            wait_for(lambda: any(not problem.data for problem in self.camera_problems), "a frame")
         if "motion" in sections:
             wait_for(lambda: self.bodies, "motion")
         self.start_brain()
@@ -97,7 +104,6 @@ class Robot:
     def start_brain(self):
         readiness = self.texts(Activity.EVENT).count("Ready.")
         brain = self.spawn("brain")
-        # A waiting request does not end brain's wait for other nodes, so most tests need not wait.
         if {"motion", "perception"} <= self.nodes.keys():
             wait_for(
                 lambda: (
@@ -112,7 +118,8 @@ class Robot:
         self.truths = self.listen(String, "sim/truth")
         self.spawn("sim")
         wait_for(lambda: self.truths, "the simulator", 60)
-        self.start(motion=motion, perception=None, brain=brain)
+        self.has_camera = (sim or {}).get("camera_rate") != 0
+        self.start(motion=motion, perception=None, skill_bridge=None, brain=brain)
         wait_for(lambda: self.bodies[-1].has_base and len(self.bodies[-1].joints) == 4, "the body")
         self.wait_until_it_can_move()
         return self
@@ -212,7 +219,7 @@ class Robot:
         width, height = size
         frame = Image(width=width, height=height, step=width * 3, encoding=encoding)
         frame.data = bytes(pixel) * (width * height)
-        self.frame = frame
+        self.frame, self.has_camera = frame, True
         self.publish(Image, "image_raw", lambda: self.frame, rate, qos)
 
 

@@ -1,5 +1,6 @@
 """The guard, against a base that has no timeout of its own."""
 
+import contextlib
 import itertools
 import math
 import signal
@@ -11,7 +12,7 @@ from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
 
-from harness import LATCHED, Base
+from harness import LATCHED, Base, Robot
 from processes import wait_for
 from tf2_msgs.msg import TFMessage
 
@@ -295,3 +296,14 @@ def test_nobody_can_release_the_stop_while_the_button_is_down_or_silent(robot, s
     button["value"] = False
     assert robot.bodies[-1].estopped
     wait_for(lambda: robot.trigger("motion/release_estop").success, "the release")
+
+
+def test_with_subscribers_of_both_types_each_gets_zeros_and_nothing_moves(robot, start):
+    bases = [Base(robot, odometry=False)]
+    # One DDS participant cannot have both types, so the second base has its own.
+    with contextlib.closing(Robot(robot.folder, robot.namespace)) as other:
+        bases.append(Base(other, TwistStamped, odometry=False))
+        start(motion={})
+        wait_for(lambda: all(base.commands for base in bases), "zeros of both types")
+        assert "Set base.message" in robot.run("Movement.drive(10)")
+        assert not any(base.has_moved_since(0) for base in bases)

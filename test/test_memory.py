@@ -1,9 +1,11 @@
 """What the robot remembers, through compaction, resets, crashes and damaged files."""
 
+import contextlib
 import json
 import os
 import random
 import resource
+import sqlite3
 import subprocess
 import threading
 
@@ -133,6 +135,7 @@ def test_memory_moves_as_one_json_file(robot, start, tmp_path):
     file = tmp_path / "memory.json"
     assert tool(robot, "export", file).returncode == 0
     assert json.loads(file.read_text())["exchanges"][0]["time"] > 0
+    assert "exists already" in tool(robot, "export", robot.data_dir / "memory.sqlite").stderr
     assert "Another brain" in tool(robot, "import", file).stderr
 
     robot.send("forget this")
@@ -173,3 +176,55 @@ def test_a_second_brain_on_the_folder_is_refused(robot, start, tmp_path):
     second = Process(command, tmp_path / "second.log", robot.env)
     assert second.popen.wait(30) == 1 and "Another brain is using" in second.log()
     assert robot.send().success
+
+
+def test_one_exchange_too_long_to_summarise_does_not_block_all_that_follow(robot, model, start):
+    overflow = Raw(400, {"error": {"code": "context_length_exceeded"}})
+    model.otherwise = lambda request: overflow if len(request.raw) > 17_000 else "Fine. " * 700
+    model.compaction = lambda request: overflow if len(request.raw) > 9_000 else "- Long."
+    start()
+    assert robot.send("word " * 2400).success
+    assert robot.send("hi").success and len(model.compactions) > 1
+
+
+def test_a_request_right_behind_a_reset_carries_nothing_erased(robot, model, start):
+    start()
+    for _ in range(5):
+        robot.send("a secret")
+        calls = len(model.requests)
+        gate = threading.Event()
+        model.will([gate])
+        running = robot.ask()
+        wait_for(lambda calls=calls: len(model.requests) > calls, "the call")
+        reset = robot.begin(ResetMemory, "brain/reset_memory")
+        robot.result(running)
+        assert "a secret" not in next_prompt(robot)
+        assert robot.result(reset).success
+        gate.set()
+
+
+def test_words_that_met_a_failure_reach_the_model_later(robot, model, start):
+    start()
+    model.will(Raw(400))
+    assert not robot.send("my name is Zebedee").success
+    assert "do not act on it now: my name is Zebedee" in next_prompt(robot)
+
+
+def test_damage_inside_the_file_ends_the_writing_and_the_calls(robot, model, start):
+    start()
+    robot.send("hello")
+    robot.nodes["brain"].stop()
+    file = robot.data_dir / "memory.sqlite"
+    with contextlib.closing(sqlite3.connect(file)) as db:
+        (page,) = db.execute(
+            "SELECT rootpage FROM sqlite_schema WHERE name = 'search_data'"
+        ).fetchone()
+    with file.open("r+b") as pages:
+        pages.seek((page - 1) * 4096)
+        pages.write(b"\xff" * 4096)
+    damaged = file.read_bytes()
+
+    robot.restart("brain")
+    assert all("damaged" in robot.send().error for _ in range(3))
+    robot.nodes["brain"].stop()
+    assert len(model.requests) <= 2 and file.read_bytes() == damaged

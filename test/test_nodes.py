@@ -12,7 +12,7 @@ from rclpy.parameter import parameter_value_to_python
 from harness import LATCHED
 from processes import wait_for
 
-NODES = ["brain", "motion", "perception"]
+NODES = ["brain", "motion", "perception", "skill_bridge"]
 EXAMPLE = {"controllers.NAME.topic": "t", "controllers.NAME.joints": "NAME", "joints.NAME.min": 0}
 
 
@@ -90,6 +90,7 @@ def test_a_wrong_parameter_stops_the_node_with_one_message(robot, tmp_path, text
 def test_a_file_from_windows_works_and_a_misspelt_name_is_warned_of(robot, tmp_path):
     rosout = robot.listen(Log, "/rosout", LATCHED)
     text = "\ufeff/**:\n  ros__parameters:\n    persona: {name: Zoë}\n    max_iteration: 3\n"
+    text += "brian:\n  ros__parameters:\n    compact_every: 10\n"
     robot.files.append(tmp_path / "windows.yaml")
     robot.files[-1].write_text(text, newline="\r\n")
     robot.spawn("brain")
@@ -97,6 +98,7 @@ def test_a_file_from_windows_works_and_a_misspelt_name_is_warned_of(robot, tmp_p
 
     warning = "There is no parameter max_iteration. The nearest is max_iterations."
     robot.logged("brain", warning)
+    robot.logged("brain", "brian of the parameter file does not apply. Did you mean brain?")
     expected = (warning, 30, f"{robot.namespace[1:]}.brain")
     wait_for(lambda: expected in [(log.msg, log.level, log.name) for log in rosout], "/rosout")
 
@@ -106,7 +108,7 @@ def test_a_signal_ends_every_node_cleanly_and_answers_the_caller(robot, base, ho
     answer = robot.begin_script("Movement.forward(); sleep(100000)")
     base.wait_until_moving()
     children = psutil.Process(robot.nodes["brain"].popen.pid).children()
-    assert [robot.nodes[name].stop(how) for name in NODES] == [0, 0, 0]
+    assert [robot.nodes[name].stop(how) for name in NODES] == [0] * len(NODES)
     assert "shutting down" in robot.result(answer).error
     assert base.velocity == (0, 0)
     assert children and not psutil.wait_procs(children, 10)[1]

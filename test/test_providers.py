@@ -138,6 +138,8 @@ def test_a_key_reaches_the_server_and_nothing_else(robot, model, start):
     model.will(Raw(401, {"error": {"message": f"Incorrect key: {KEY}"}}))
     error = robot.send().error
     assert "Incorrect key: [key]" in error
+    model.will([event({"error": {"message": "x" * 390 + KEY}}).encode()])
+    assert KEY[:8] not in robot.send().error
     wait_for(lambda: any("[key]" in log.msg for log in rosout), "the error on /rosout")
 
     (sandbox,) = wait_for(psutil.Process(robot.nodes["brain"].popen.pid).children, "the sandbox")
@@ -157,6 +159,10 @@ def test_a_stored_key_is_private_and_goes_only_to_its_address(robot, model, star
     start()
     assert store("http://127.0.0.1:1") is None
     assert store(f"{model.url}/v1") == f"Bearer {KEY}"
+    robot.env["AUTONOMOUS_AI_API_KEY"] = "meant-for-another-server"
+    robot.restart("brain")
+    robot.send()
+    assert model.requests[-1].headers["authorization"] == f"Bearer {KEY}"
     file = robot.data_dir / "keys.json"
     assert file.stat().st_mode & 0o777 == 0o600 and KEY not in file.read_text()
 

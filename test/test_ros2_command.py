@@ -50,7 +50,7 @@ def test_launch_call_param_and_ctrl_c(launch, namespace):
 
     os.killpg(launched.popen.pid, signal.SIGINT)
     assert launched.popen.wait(30) == 0
-    assert launched.log().count("process has finished cleanly") == 3
+    assert launched.log().count("process has finished cleanly") == 4
     assert "Speech: Done." in launched.log()
 
 
@@ -75,3 +75,9 @@ def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
     launched = launch(robot.namespace)
     wait_for(lambda: "Ready." in launched.log(), "the other nodes")
     assert launched.log().count("base.max_linear is -1") == 1
+
+
+def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch, tmp_path):
+    robot.files.append(tmp_path / "nope.yaml")
+    launched = launch(robot.namespace)
+    wait_for(lambda: launched.log().count("There is no parameter file") == 4, "the refusals")

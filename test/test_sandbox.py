@@ -48,6 +48,7 @@ def test_a_script_that_keeps_waiting_meets_the_total_limit(robot, start):
 
 def test_a_move_that_ends_at_once_is_explained_and_one_left_running_is_stopped(robot, base):
     assert "Follow the call with sleep(ms)" in robot.run("Movement.forward()")
+    assert "did nothing" in robot.run("Movement.forward(); sleep(200); Movement.left()")
     assert "failed" not in robot.run("Movement.forward(); sleep(400)")
     base.wait_until_stopped()
     assert base.x > 0.03

@@ -94,6 +94,15 @@ def test_move_forward_until_you_see_the_red_box(robot, model):
     assert robot.truth()["x"] == pytest.approx(0.25 * (len(shares) - 1), abs=0.08)
 
 
+def test_the_lamp_is_found_and_switched(robot, model):
+    robot.start_sim(BLIND)
+    wait_for(
+        lambda: "failed" not in robot.run("ControlCommand('lamp', 'set_power', true)"), "the lamp"
+    )
+    assert robot.truth()["lamp"]
+    assert 'ControlCommand("lamp", "set_power", data: bool) Turns the' in model.requests[-1].system
+
+
 def test_every_shipped_animation_plays_within_the_urdfs_limits(robot):
     robot.start_sim(
         BLIND | {"real_time_factor": 2.0, "use_sim_time": True},
@@ -154,6 +163,7 @@ def test_a_real_llama_server_streams_a_reply_that_keeps_to_the_grammar(robot, tm
     robot.start(
         motion=None,
         perception=None,
+        skill_bridge=None,
         brain={"model": {"base_url": server.url, "small": True, "vision": False}},
     )
     wait_for(lambda: robot.bodies[-1].animations and robot.bodies[-1].has_base, "the body")

@@ -5,7 +5,7 @@ from autonomous_ai.srv import Send
 
 from harness import LATCHED, script
 from processes import wait_for
-from scripted_model import DROP, Raw
+from scripted_model import DROP, Raw, event
 
 GOAL = '<goal state="active">Find the ball.</goal>'
 
@@ -88,3 +88,14 @@ def test_the_robots_own_calls_are_capped_with_retries_counted_and_people_are_not
     assert [answer.success for answer in own] == [True, True, False, False]
     assert "own_calls_per_hour" in own[2].error and own[2].reply and not own[3].reply
     assert robot.send().success
+
+
+def test_a_goal_outlasts_a_busy_server_but_not_a_spent_quota(robot, model, start):
+    start()
+    model.will(GOAL + "<look/>", *[Raw(429, headers={"retry-after": "0"})] * 3)
+    assert robot.send().success
+
+    spent = event({"error": {"type": "insufficient_quota"}}).encode()
+    model.will([GOAL, spent])
+    assert "quota is spent" in robot.send().error
+    assert len(model.requests) == 6

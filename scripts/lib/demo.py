@@ -6,17 +6,19 @@ import fcntl
 import json
 import math
 import os
+import readline  # noqa: F401 (importing it gives input() line editing)
 import shutil
 import signal
 import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import rclpy
-from autonomous_ai.msg import Activity
+from autonomous_ai.msg import Activity, Body, Catalog
 from autonomous_ai.srv import Send
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -29,6 +31,7 @@ from processes import SIM_CONFIG, LlamaServer, Process, start_node, wait_for
 
 # Its own namespace keeps the demo's commands away from any real robot on this machine.
 NAMESPACE = "/demo"
+LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 LABELS = {
     Activity.THOUGHT: "thinks",
     Activity.GOAL: "goal",
@@ -53,11 +56,21 @@ class Terminal:
         self.last_error = ""
 
         self.node = rclpy.create_node("terminal", namespace=NAMESPACE)
-        history = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.node.create_subscription(Activity, "brain/activity", self.on_activity, history)
+        self.node.create_subscription(Activity, "brain/activity", self.on_activity, LATCHED)
         self.node.create_subscription(String, "sim/truth", self.on_truth, 1)
+        self.found: set[str] = set()
+        self.expect("base", Body, "_internal/motion/body", lambda b: b.has_base and b.has_gimbal)
+        self.expect("camera", String, "_internal/perception/camera_problem", lambda p: not p.data)
+        self.expect("lamp", Catalog, "skill_bridge/catalog", lambda c: "set_power" in str(c))
         self.send = self.node.create_client(Send, "brain/send")
         self.cancel = self.node.create_client(Trigger, "brain/cancel")
+
+    def expect(self, part: str, kind: Any, topic: str, is_there: Callable[[Any], bool]) -> None:
+        def note(message: Any) -> None:
+            if is_there(message):
+                self.found.add(part)
+
+        self.node.create_subscription(kind, topic, note, LATCHED)
 
     def on_activity(self, activity: Activity) -> None:
         self.is_ready |= activity.kind == Activity.EVENT and activity.text == "Ready."
@@ -102,7 +115,7 @@ class Terminal:
         self.resting_pose = None
         if answer.result().error not in ("", self.last_error):
             self.show("error", answer.result().error)
-        self.show("is at", self.pose())
+        self.show("is at", f"{self.pose()}; the lamp is {'on' if self.truth['lamp'] else 'off'}")
         return bool(answer.result().success)
 
     def converse(self) -> None:
@@ -112,6 +125,8 @@ class Terminal:
                 text = input("you> ")
             except (EOFError, KeyboardInterrupt):
                 print()
+                return
+            if text.strip() in ("exit", "quit"):
                 return
             try:
                 self.ask(text)
@@ -151,12 +166,8 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
 
     data_dir = options.data_dir or stack.enter_context(tempfile.TemporaryDirectory())
     sections = {
-        "/**/motion": {"data_dir": str(Path(data_dir).resolve())},
-        "/**/perception": {"data_dir": str(Path(data_dir).resolve())},
-        "/**/brain": {
-            "data_dir": str(Path(data_dir).resolve()),
-            **brain_parameters(options, servers),
-        },
+        "/**": {"data_dir": str(Path(data_dir).resolve())},
+        "/**/brain": brain_parameters(options, servers),
     }
     config = logs / "demo.yaml"
     config.write_text(json.dumps({node: {"ros__parameters": p} for node, p in sections.items()}))
@@ -177,11 +188,14 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     print(f"Starting the simulated robot in {NAMESPACE}. Logs are in {logs}.", flush=True)
     start("sim")
     wait_for(lambda: terminal.check_processes() and terminal.truth, "the simulator", seconds=120)
-    start("motion")
-    start("perception")
+    for name in ("motion", "perception", "skill_bridge"):
+        start(name)
+    wait_for(lambda: terminal.check_processes() and len(terminal.found) == 3, "the robot's parts")
     for server in servers:
         wait_for(server.is_ready, "llama.cpp to load its model", seconds=600)
     start("brain")
+    if servers:
+        print("The model is reading its prompt.", flush=True)
     terminal.wait_until_ready()
 
     if not options.requests:

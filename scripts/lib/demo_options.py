@@ -26,8 +26,10 @@ def parse() -> argparse.Namespace:
 
     has_key = any(os.environ.get(f"{name.upper()}_API_KEY", "").strip() for name in PROVIDERS)
     options.local |= not (options.server or options.provider or has_key)
-    if options.local and (options.model or options.provider):
-        parser.error("--model and --provider need a server or a key, and do not go with --local")
+    if options.server is not None and not options.server.startswith(("http://", "https://")):
+        parser.error("--server takes an address such as http://127.0.0.1:11434")
+    if options.local and (options.model or options.provider or options.small or options.no_vision):
+        parser.error("the options that describe a model need a server or a key, and not --local")
     return options
 
 

@@ -22,9 +22,9 @@ build_llama_server() {
 }
 
 install_converter() {
-  say "Installing llama.cpp's model converter (3 GB, removed afterwards)"
+  say "Installing llama.cpp's model converter (a 3 GB download, for PyTorch)"
   python3 -m venv "$1"
-  "$1/bin/pip" install --no-cache-dir --requirement "$lib/converter.txt" | pip_progress
+  "$1/bin/pip" install --requirement "$lib/converter.txt"
 }
 
 convert_model() {
@@ -54,8 +54,10 @@ converter_progress() { grep --line-buffered -E 'Writing:|Error|error' || true; }
 # need_local_models NAME...: leaves each in $cache/models, and the server in $llama.
 need_local_models() {
   local name
+  [[ -x $llama/llama-server ]] || rm -f "$cache/llama.cpp.done"
   once llama.cpp "$llama_source" build_llama_server
   for name in "$@"; do
+    [[ -f $cache/models/$name.gguf ]] || rm -f "$cache/$name.done"
     once "$name" "$llama_source" convert_model "$name"
   done
   rm -rf "$cache/converter"

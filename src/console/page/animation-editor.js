@@ -1,0 +1,144 @@
+// Posing the robot, and making keyframes of the poses.
+
+/** @import { Animation, Keyframe } from "./types.js" */
+import { post, SLOW_MS } from "./api.js";
+import { latest } from "./connection.js";
+import { button, card, element, field, hint, row } from "./dom.js";
+import { rounded } from "./format.js";
+import { jointSlider } from "./joint-slider.js";
+import { oneAtATime, Status } from "./status.js";
+
+/** @typedef {Animation & {name: string, originalName: string}} Draft */
+
+/** @param {Animation} animation */
+export const contentOf = ({ description, emotion, keyframes }) => ({ description, emotion, keyframes });
+
+/**
+ * @param {Animation} animation
+ * @param {Status} status
+ */
+export const preview = (animation, status) =>
+  status.attempt(() => post("animations/preview", { animation: contentOf(animation) }, SLOW_MS), {
+    during: "Playing…",
+    done: "",
+  });
+
+/** @param {Keyframe} keyframe */
+function describe({ degrees, pan, tilt, color }) {
+  const parts = Object.entries(degrees ?? {}).map(([joint, angle]) => `${joint}\u00a0${rounded(angle, 1)}°`);
+  for (const [name, value] of Object.entries({ pan, tilt, color }))
+    if (value != null) parts.push(`${name}\u00a0${value}`);
+  return parts.join(", ") || "Wait";
+}
+
+/**
+ * @param {Keyframe} keyframe
+ * @param {number} number
+ * @param {() => void} remove
+ */
+function keyframeRow(keyframe, number, remove) {
+  const seconds = element("input", {
+    type: "number",
+    min: 0,
+    max: 60,
+    step: "any",
+    required: true,
+    value: keyframe.seconds,
+    "aria-label": `Seconds of keyframe ${number}`,
+  });
+  seconds.addEventListener("input", () => {
+    if (seconds.checkValidity()) keyframe.seconds = seconds.valueAsNumber;
+  });
+  return element(
+    "li",
+    { class: "keyframe" },
+    element("strong", {}, String(number)),
+    hint(describe(keyframe)),
+    element("label", { class: "check" }, seconds, "s"),
+    button("Remove", remove, { "aria-label": `Remove keyframe ${number}` }),
+  );
+}
+
+/**
+ * @param {Draft} draft Edited in place.
+ * @param {{save: (status: Status) => Promise<unknown>, close: () => void}} actions
+ */
+export function animationEditor(draft, { save, close }) {
+  const status = new Status();
+  const moveStatus = new Status();
+  const list = element("ol", { class: "keyframes", "aria-label": "Keyframes" });
+  const sliders = (latest.state?.body?.joints ?? []).map((joint) => ({
+    name: joint.name,
+    ...jointSlider(joint.name, joint, latest.state?.positions[joint.name] ?? 0, moveStatus),
+  }));
+
+  /**
+   * @param {"name" | "description" | "emotion"} key
+   * @param {string} label
+   * @param {string} explanation
+   */
+  function textField(key, label, explanation) {
+    const input = element("input", {
+      type: "text",
+      value: draft[key],
+      required: key === "name",
+      autocomplete: "off",
+    });
+    input.addEventListener("input", () => (draft[key] = input.value.trim()));
+    return field(label, input, explanation);
+  }
+
+  function renderKeyframes() {
+    const rows = draft.keyframes.map((keyframe, index) =>
+      keyframeRow(keyframe, index + 1, () => {
+        draft.keyframes.splice(index, 1);
+        renderKeyframes();
+        add.focus();
+      }),
+    );
+    list.replaceChildren(...rows);
+  }
+
+  const add = button("Add pose as keyframe", () => {
+    const degrees = Object.fromEntries(sliders.map(({ name, input }) => [name, input.valueAsNumber]));
+    draft.keyframes.push({ seconds: 1, degrees });
+    renderKeyframes();
+  });
+
+  /** @param {HTMLElement} part */
+  const isFilledIn = (part) => [...part.querySelectorAll("input")].every((input) => input.reportValidity());
+
+  renderKeyframes();
+  const editor = card(
+    draft.originalName ? `Edit ${draft.originalName}` : "New animation",
+    textField("name", "Name", draft.originalName ? "Another name saves a copy." : "What scripts play it by."),
+    textField("description", "Description", "The model reads this to know when to play it."),
+    textField("emotion", "Emotion", "Optional. It plays when the robot starts to feel this."),
+    element("h4", {}, "Pose"),
+    hint(sliders.length ? "Each joint moves as you drag." : "This robot has no joints to pose."),
+    ...sliders.map((slider) => slider.element),
+    moveStatus.line,
+    row(add),
+    element("h4", {}, "Keyframes"),
+    hint("Seconds are the time to reach a keyframe from the one before."),
+    list,
+    element(
+      "div",
+      { class: "actions" },
+      row(
+        button(
+          "Save",
+          oneAtATime(async () => isFilledIn(editor) && save(status)),
+          { class: "primary" },
+        ),
+        button(
+          "Preview",
+          oneAtATime(async () => isFilledIn(list) && preview(draft, status)),
+        ),
+        button("Close", close),
+      ),
+      status.line,
+    ),
+  );
+  return editor;
+}

@@ -1,0 +1,77 @@
+// Requests to the console's server.
+
+export const QUICK_MS = 4_000;
+export const SLOW_MS = 180_000;
+const USUAL_MS = 30_000;
+
+/** The server answered, and said no. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} reason
+   */
+  constructor(status, reason) {
+    super(reason);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error */
+export const reasonOf = (error) => (error instanceof Error ? error.message : String(error));
+
+/**
+ * @param {string} path Under /api/.
+ * @param {RequestInit} options
+ * @param {number} timeoutMs A browser has six connections to a server, and the stop must find one free.
+ */
+async function request(path, options, timeoutMs) {
+  const signal = AbortSignal.timeout(timeoutMs);
+  const response = await fetch(`/api/${path}`, { ...options, cache: "no-store", signal }).catch(() => {
+    throw new Error(signal.aborted ? "The robot did not answer in time." : "The robot cannot be reached.");
+  });
+  if (response.ok) return response;
+  const failure = await response.json().catch(() => null);
+  throw new Refusal(
+    response.status,
+    failure?.error ?? `The console answered with status ${response.status}.`,
+  );
+}
+
+/**
+ * @param {string} path
+ * @returns {Promise<any>}
+ */
+export async function get(path, timeoutMs = USUAL_MS) {
+  return (await request(path, {}, timeoutMs)).json();
+}
+
+/** @param {string} path */
+export async function getPicture(path) {
+  return (await request(path, {}, QUICK_MS)).blob();
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ * @returns {Promise<any>}
+ */
+export async function post(path, body = {}, timeoutMs = USUAL_MS) {
+  const headers = { "content-type": "application/json" };
+  return (await request(path, { method: "POST", headers, body: JSON.stringify(body) }, timeoutMs)).json();
+}
+
+/** @type {Promise<unknown>} */
+let lastChange = Promise.resolve();
+
+/**
+ * Posts once the changes before it are answered, so that a later one is never overtaken.
+ * @param {string} path
+ * @param {object} body
+ */
+export function postInOrder(path, body) {
+  const change = lastChange.then(() => post(path, body));
+  lastChange = change.catch(() => {});
+  return change;
+}
+
+export const changesAnswered = () => lastChange;

@@ -1,0 +1,49 @@
+// Numbers, times and names as people read them.
+
+/** @param {number} radians */
+export const toDegrees = (radians) => (radians * 180) / Math.PI;
+
+/** @param {number} degrees */
+export const toRadians = (degrees) => (degrees * Math.PI) / 180;
+
+/**
+ * @param {number} value
+ * @param {number} decimals
+ */
+export const rounded = (value, decimals) => Number(value.toFixed(decimals));
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+/** @param {number} unixSeconds */
+export const clockTime = (unixSeconds) => CLOCK.format(unixSeconds * 1000);
+
+/** @param {number} unixSeconds */
+export const dateAndTime = (unixSeconds) => CALENDAR.format(unixSeconds * 1000);
+
+/** @param {string} text */
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** @type {[RegExp, string][]} */
+const SPELLINGS = [
+  [/\burl\b/, "URL"],
+  [/\bdir\b/, "folder"],
+  [/\bcmd vel\b/, "velocity"],
+  [/\bestop\b/, "stop button"],
+  [/ kib$/, " (KiB)"],
+  [/ mib$/, " (MiB)"],
+  [/ deg$/, " (°)"],
+  [/ percent$/, " (%)"],
+];
+
+/** @param {string} name Such as `max_source_kib`. */
+export function readable(name) {
+  const words = name.replace(/[._]/g, " ");
+  return capitalised(SPELLINGS.reduce((text, [pattern, spelling]) => text.replace(pattern, spelling), words));
+}

@@ -1,0 +1,86 @@
+// What is in sight on every view: the robot's status, Pause, the emergency stop and the banners.
+
+/** @import { State } from "./types.js" */
+import { post, QUICK_MS, reasonOf } from "./api.js";
+import { latest, links, states } from "./connection.js";
+import { byId, setText, showText } from "./dom.js";
+
+// A state sent just before a click would flip the box back for a moment.
+const PAUSE_SETTLE_MS = 1_500;
+
+const pause = /** @type {HTMLInputElement} */ (byId("pause"));
+let pauseHeldUntil = 0;
+
+/** @returns {[text: string, tone: string]} */
+function summary() {
+  const { link, state } = latest;
+  if (link.phase === "locked") return ["Signed out", ""];
+  if (link.phase === "lost") return ["Offline", "bad"];
+  if (!state) return ["Connecting", ""];
+  if (state.body?.estopped) return ["Stopped", "bad"];
+  if (!state.brain) return ["No brain", "warn"];
+  if (state.brain.busy) return ["Busy", "accent"];
+  if (state.brain.paused) return ["Paused", "warn"];
+  return state.drives?.dozing ? ["Dozing", ""] : ["Ready", "good"];
+}
+
+/** @param {State} state */
+function missingNodes({ brain, body }) {
+  if (!brain && !body) return "The brain and motion nodes are not running: the robot cannot answer or move.";
+  if (!brain) return "The brain node is not running: the robot cannot answer.";
+  return body ? "" : "The motion node is not running: the robot cannot be moved or stopped from here.";
+}
+
+function render() {
+  const { link } = latest;
+  const state = link.phase === "connected" ? latest.state : null;
+  const [text, tone] = summary();
+  setText(byId("robot-status"), text);
+  byId("robot-status").className = `chip ${tone}`;
+
+  const lost = "Lost the connection to the robot. Reconnecting… Until then, this page may not stop it.";
+  showText(byId("lost-banner"), link.phase === "lost" ? `${lost} ${link.reason}` : "");
+  showText(byId("nodes-banner"), state ? missingNodes(state) : "");
+  byId("stopped-banner").hidden = !state?.body?.estopped;
+
+  pause.disabled = !state?.brain;
+  if (!state?.brain) return;
+  if (performance.now() > pauseHeldUntil) pause.checked = state.brain.paused;
+  setText(byId("robot-name"), state.brain.name || "Robot");
+  document.title = `${state.brain.name || "Robot"} console`;
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ * @param {string} failure
+ */
+async function command(path, body, failure) {
+  byId("failure-banner").hidden = true;
+  try {
+    await post(path, body, QUICK_MS);
+  } catch (error) {
+    setText(byId("failure"), `${failure} ${reasonOf(error)}`);
+    byId("failure-banner").hidden = false;
+  }
+}
+
+export function startHeader() {
+  states.listen(render);
+  links.listen(render);
+  byId("estop").addEventListener("click", () =>
+    command("estop", {}, "The emergency stop was not confirmed."),
+  );
+  byId("release").addEventListener("click", () => command("release", {}, "The stop was not released."));
+  byId("dismiss").addEventListener("click", () => (byId("failure-banner").hidden = true));
+  pause.addEventListener("change", () => {
+    pauseHeldUntil = performance.now() + PAUSE_SETTLE_MS;
+    command("pause", { paused: pause.checked }, "Pause was not changed.");
+  });
+
+  // Banners change the header's height, which whatever sticks below it must know.
+  const header = byId("header");
+  new ResizeObserver(() => {
+    document.documentElement.style.setProperty("--header-height", `${header.offsetHeight}px`);
+  }).observe(header);
+}

@@ -1,0 +1,89 @@
+// The input that suits a parameter's descriptor.
+
+/** @import { Parameter, Value } from "./types.js" */
+import { element } from "./dom.js";
+
+const CHOICES = /\s*It is one of (.+)\.$/;
+
+/**
+ * @typedef {object} Input
+ * @property {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} control
+ * @property {() => Value} read Throws if what was typed is no value at all.
+ * @property {(value: Value) => void} write
+ * @property {boolean} [keepsRefused] Typing is kept to be mended; a refused tick or choice is undone.
+ */
+
+/** @returns {Input} */
+function flagInput() {
+  const control = element("input", { type: "checkbox" });
+  return { control, read: () => control.checked, write: (value) => (control.checked = value === true) };
+}
+
+/**
+ * @param {Parameter} parameter
+ * @returns {Input}
+ */
+function numberInput({ kind, min, max }) {
+  const step = kind === "integer" ? 1 : "any";
+  const control = element("input", { type: "number", min, max, step, placeholder: "Not set" });
+  function read() {
+    if (!Number.isFinite(control.valueAsNumber)) throw new Error("Enter a number.");
+    return control.valueAsNumber;
+  }
+  return { ...textInput(control), read };
+}
+
+/** @returns {Input} */
+function listInput() {
+  const control = element("textarea", { rows: 2, placeholder: "One on each line", spellcheck: "false" });
+  return {
+    control,
+    read: () =>
+      control.value
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean),
+    write: (value) => (control.value = Array.isArray(value) ? value.join("\n") : ""),
+    keepsRefused: true,
+  };
+}
+
+/**
+ * @param {Input["control"]} control
+ * @returns {Input}
+ */
+export function textInput(control) {
+  return {
+    control,
+    read: () => control.value,
+    write: (value) => (control.value = String(value ?? "")),
+    keepsRefused: !(control instanceof HTMLSelectElement),
+  };
+}
+
+/** @param {Parameter} parameter */
+export function inputFor(parameter) {
+  if (parameter.kind === "flag") return flagInput();
+  if (parameter.kind === "list") return listInput();
+  if (parameter.kind !== "text") return numberInput(parameter);
+  const choices = CHOICES.exec(parameter.description)?.[1].split(", ");
+  if (choices)
+    return textInput(element("select", {}, ...choices.map((choice) => element("option", {}, choice))));
+  return textInput(
+    element("input", { type: "text", placeholder: "Not set", spellcheck: "false", autocomplete: "off" }),
+  );
+}
+
+/** @param {Parameter} parameter */
+export function explanationOf({ name, description, min, max, read_only }) {
+  const facts = [
+    min != null && max != null && `${min.toLocaleString()} to ${max.toLocaleString()}`,
+    read_only && "set in the parameter file",
+  ];
+  return element(
+    "span",
+    {},
+    description.replace(CHOICES, ""),
+    element("small", {}, element("code", {}, name), ...facts.map((fact) => fact && ` · ${fact}`)),
+  );
+}

@@ -1,0 +1,131 @@
+/** @import { Draft } from "./animation-editor.js" */
+/** @import { Animation, Tab } from "./types.js" */
+import { animationEditor, contentOf, preview } from "./animation-editor.js";
+import { get, post } from "./api.js";
+import { confirmed } from "./confirm.js";
+import { button, card, chip, element, hint, row } from "./dom.js";
+import { counted } from "./format.js";
+import { oneAtATime, Status } from "./status.js";
+
+/** @typedef {Animation & {is_saved: boolean}} Listed */
+
+/** @type {Draft | null} Kept here, so that unsaved work survives a visit to another tab. */
+let draft = null;
+
+async function animationCards() {
+  const list = element("div");
+  const editorSlot = element("div", { class: "stack" });
+  const status = new Status();
+  const create = button("New animation", () => edit("", { description: "", emotion: "", keyframes: [] }), {
+    class: "primary",
+  });
+  const listCard = card("All animations", list, row(create, status.line));
+  const play = oneAtATime(preview);
+  /** @type {Record<string, Listed>} */
+  let animations = {};
+
+  async function load() {
+    animations = await get("animations");
+    const rows = Object.entries(animations).map(([name, animation]) => animationRow(name, animation));
+    list.replaceChildren(...(rows.length ? rows : [hint("There are no animations yet.")]));
+  }
+
+  /**
+   * @param {string} name
+   * @param {Listed} animation
+   */
+  function animationRow(name, animation) {
+    return element(
+      "div",
+      { class: "item animation" },
+      element(
+        "div",
+        {},
+        row(
+          element("strong", {}, name),
+          chip(counted(animation.keyframes.length, "keyframe")),
+          animation.emotion && chip(animation.emotion, "accent"),
+        ),
+        hint(animation.description),
+      ),
+      row(
+        button("Play", () => play(animation, status), { "aria-label": `Play ${name}` }),
+        button("Edit", () => edit(name, animation), { "aria-label": `Edit ${name}` }),
+        animation.is_saved &&
+          button("Delete", () => remove(name), { class: "danger", "aria-label": `Delete ${name}` }),
+      ),
+    );
+  }
+
+  /** @param {string} name */
+  async function remove(name) {
+    if (!(await confirmed(`Delete ${name}?`, "Delete", element("p", {}, "This cannot be undone.")))) return;
+    await status.attempt(() => post("animations/delete", { name }).then(load), {
+      during: "Deleting…",
+      done: "Deleted",
+    });
+    create.focus();
+  }
+
+  /**
+   * @param {Draft} saved
+   * @param {Status} editorStatus
+   */
+  async function save(saved, editorStatus) {
+    const { name } = saved;
+    const replacesAnother = name !== saved.originalName && Object.hasOwn(animations, name);
+    if (
+      replacesAnother &&
+      !(await confirmed(
+        `Replace ${name}?`,
+        "Replace",
+        element("p", {}, "An animation already has this name."),
+      ))
+    )
+      return;
+    await editorStatus.attempt(async () => {
+      await post("animations/save", { name, animation: contentOf(saved) });
+      saved.originalName = name;
+      await load();
+    });
+  }
+
+  function showDraft() {
+    const shown = draft;
+    // With the list out of the way, no click can replace a draft that is not saved.
+    listCard.hidden = shown !== null;
+    editorSlot.replaceChildren(
+      ...(shown ? [animationEditor(shown, { save: (status) => save(shown, status), close })] : []),
+    );
+  }
+
+  /**
+   * @param {string} name
+   * @param {Animation} animation
+   */
+  function edit(name, animation) {
+    draft = { ...structuredClone(contentOf(animation)), name, originalName: name };
+    status.show("");
+    showDraft();
+    editorSlot.querySelector("input")?.focus();
+  }
+
+  function close() {
+    draft = null;
+    showDraft();
+    create.focus();
+  }
+
+  await load();
+  showDraft();
+  return [listCard, editorSlot];
+}
+
+/** @type {Tab} */
+export const animationsTab = {
+  id: "animations",
+  title: "Animations",
+  summary: "Gestures that the model can play. Posing and playing them moves the robot.",
+  nodes: ["motion"],
+  render: (form) => (form.isRunning("motion") ? animationCards() : []),
+};

@@ -1,0 +1,58 @@
+/** @import { ParameterForm } from "./parameter-form.js" */
+/** @import { Tab } from "./types.js" */
+import { latest } from "./connection.js";
+import { card, element, hint } from "./dom.js";
+import { readable, toRadians } from "./format.js";
+import { jointSlider } from "./joint-slider.js";
+import { liveView } from "./pictures.js";
+import { Status } from "./status.js";
+
+const AXES = { pan: ["left", "center", "right"], tilt: ["up", "center", "down"] };
+
+// Few enough decimals to read in an exported file. Cut, not rounded, so as to stay within a limit.
+/** @param {number} degrees */
+const storedRadians = (degrees) => Math.trunc(toRadians(degrees) * 1e4) / 1e4;
+
+/**
+ * @param {ParameterForm} form
+ * @param {string} axis
+ * @param {string[]} positions
+ */
+function axisSliders(form, axis, positions) {
+  const jointName = form.find("motion", `gimbal.${axis}.joint`)?.value;
+  const joint = latest.state?.body?.joints.find(({ name }) => name === jointName);
+  if (!joint) return [hint(`No ${axis} joint. Name one as gimbal.${axis}.joint in the parameter file.`)];
+  return positions.flatMap((position) => {
+    const parameter = form.find("motion", `gimbal.${axis}.${position}`);
+    if (!parameter) return [];
+    const moveStatus = new Status();
+    const slider = jointSlider(readable(`${axis} ${position}`), joint, Number(parameter.value), moveStatus);
+    const saveStatus = form.bind("motion", parameter, {
+      control: slider.input,
+      read: () => storedRadians(slider.input.valueAsNumber),
+      write: (radians) => slider.show(Number(radians)),
+    });
+    return [element("div", {}, slider.element, moveStatus.line, saveStatus.line)];
+  });
+}
+
+/** @type {Tab} */
+export const cameraTab = {
+  id: "camera",
+  title: "Camera",
+  summary: "What the robot sees, and how it turns its head.",
+  nodes: ["perception", "motion", "sway"],
+  render(form, closed) {
+    const sliders = form.isRunning("motion")
+      ? Object.entries(AXES).flatMap(([axis, positions]) => axisSliders(form, axis, positions))
+      : [];
+    const canAim = latest.state?.body?.has_gimbal;
+    return [
+      card(
+        "Head positions",
+        canAim && hint("The head moves as you drag. Letting go saves the position."),
+        element("div", { class: "aim" }, liveView(closed), element("div", {}, ...sliders)),
+      ),
+    ];
+  },
+};

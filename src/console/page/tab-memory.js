@@ -1,0 +1,98 @@
+/** @import { Memory, Tab } from "./types.js" */
+import { get, post } from "./api.js";
+import { confirmed } from "./confirm.js";
+import { button, card, chip, element, hint, row } from "./dom.js";
+import { dateAndTime } from "./format.js";
+import { Status } from "./status.js";
+
+/** @param {Memory["history"]} history */
+function historyList(history) {
+  if (!history.length) return hint("The history is empty.");
+  const exchanges = history.map(({ time, own, user, assistant }) =>
+    element(
+      "article",
+      { class: "item exchange" },
+      row(element("time", { class: "hint" }, dateAndTime(time)), own && chip("Unasked")),
+      element("p", {}, user),
+      element("pre", {}, assistant),
+    ),
+  );
+  return element(
+    "div",
+    { class: "checklist", role: "group", "aria-label": "Exchanges, newest first", tabindex: 0 },
+    ...exchanges.reverse(),
+  );
+}
+
+/** @param {Memory} memory */
+function memoryCards({ soul, history, people, skills, places }) {
+  const notes = people.flatMap(({ name, note }) => [element("dt", {}, name), element("dd", {}, note)]);
+  const sources = skills.map(({ name, description, source }) =>
+    element(
+      "details",
+      {},
+      element(
+        "summary",
+        {},
+        element("strong", {}, name),
+        " ",
+        element("span", { class: "hint" }, description),
+      ),
+      element("pre", {}, source),
+    ),
+  );
+  return [
+    card(
+      "Soul",
+      soul
+        ? element("p", { class: "verbatim" }, soul)
+        : hint("Nothing yet. The robot writes here what it wants to keep from its conversations."),
+    ),
+    card("History", historyList(history)),
+    card(
+      "People",
+      notes.length ? element("dl", { class: "facts" }, ...notes) : hint("The robot has met nobody yet."),
+    ),
+    card("Taught skills", ...(sources.length ? sources : [hint("The robot has been taught no skills yet.")])),
+    card(
+      "Places",
+      places.length ? row(...places.map((place) => chip(place))) : hint("The robot knows no places yet."),
+    ),
+  ];
+}
+
+/** @type {Tab} */
+export const memoryTab = {
+  id: "memory",
+  title: "Memory",
+  summary: "What the robot remembers and has learned.",
+  nodes: ["brain"],
+  async render(form) {
+    if (!form.isRunning("brain")) return [];
+    const cards = element("div", { class: "stack" });
+    const status = new Status();
+    const load = async () => cards.replaceChildren(...memoryCards(await get("memory")));
+
+    async function reset() {
+      const forgetSoul = element("input", { type: "checkbox" });
+      const details = [
+        element("p", {}, "This erases the conversation history, and cannot be undone."),
+        element("label", { class: "check" }, forgetSoul, "Forget the soul too"),
+        hint("With the soul goes all that the robot has learned."),
+      ];
+      if (!(await confirmed("Reset the memory?", "Reset", ...details))) return;
+      const erase = () => post("memory/reset", { forget_soul: forgetSoul.checked }).then(load);
+      await status.attempt(erase, { during: "Resetting…", done: "The memory was reset." });
+    }
+
+    await load();
+    return [
+      row(
+        button("Refresh", () => status.attempt(load, { during: "Loading…", done: "" })),
+        button("Reset memory", reset, { class: "danger" }),
+        status.line,
+      ),
+      cards,
+    ];
+  },
+};

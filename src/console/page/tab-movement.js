@@ -1,0 +1,106 @@
+/** @import { ParameterForm } from "./parameter-form.js" */
+/** @import { Tab } from "./types.js" */
+import { post } from "./api.js";
+import { latest } from "./connection.js";
+import { button, card, element, field, hint, notice, row } from "./dom.js";
+import { capitalised, rounded } from "./format.js";
+import { oneAtATime, Status } from "./status.js";
+
+/** @typedef {"drive" | "turn"} Move */
+/** @typedef {{expected: number, measured: number | null}} Result */
+
+/** @type {Move[]} */
+const MOVES = ["drive", "turn"];
+const SPEEDS = ["low", "suggested", "full"];
+const UNITS = { drive: "cm", turn: "degrees" };
+
+/**
+ * @param {Move} move
+ * @param {Result} result
+ * @param {(measured: number) => void} calibrate
+ */
+function calibrationControls(move, { expected, measured }, calibrate) {
+  const unit = UNITS[move];
+  const tape = element("input", { type: "number", min: 0, step: "any", required: true });
+  const byOdometry =
+    measured == null
+      ? "There is no odometry to compare with."
+      : `Odometry measured ${rounded(measured, 1)} ${unit}.`;
+  return [
+    row(
+      element("p", {}, `Expected ${rounded(expected, 1)} ${unit}. ${byOdometry}`),
+      measured != null && button("Calibrate from odometry", () => calibrate(measured)),
+    ),
+    field(
+      `Measured (${unit})`,
+      tape,
+      move === "drive" ? "How far it really went, by a tape measure." : "How far it really turned.",
+      button("Calibrate from measurement", () => tape.reportValidity() && calibrate(tape.valueAsNumber)),
+    ),
+  ];
+}
+
+/** @param {ParameterForm} form */
+function testCard(form) {
+  const status = new Status();
+  const outcome = element("div", { class: "stack" });
+
+  const calibrate = oneAtATime(async (/** @type {{move: Move} & Result} */ measurement) => {
+    await status.attempt(
+      async () => {
+        await post("movement/calibrate", measurement);
+        // The same measurement, used again, would correct the calibration twice.
+        outcome.replaceChildren();
+        await form.refresh();
+      },
+      { done: "Calibrated. Test again to check it." },
+    );
+  });
+
+  const test = oneAtATime(async (/** @type {Move} */ move, /** @type {string} */ speed) => {
+    outcome.replaceChildren();
+    await status.attempt(
+      async () => {
+        /** @type {Result} */
+        const result = await post("movement/test", { move, speed });
+        outcome.replaceChildren(
+          ...calibrationControls(move, result, (measured) =>
+            calibrate({ move, expected: result.expected, measured }),
+          ),
+        );
+      },
+      { during: "Moving…", done: "The test is done." },
+    );
+  });
+
+  const buttons = MOVES.flatMap((move) => [
+    element("strong", {}, `Test ${move}`),
+    ...SPEEDS.map((speed) =>
+      button(capitalised(speed), () => test(move, speed), { "aria-label": `Test ${move} at ${speed} speed` }),
+    ),
+  ]);
+  return card(
+    "Test and calibrate",
+    notice(
+      "The robot will move for about 2 seconds, at the speed you choose. Clear the floor around it first.",
+    ),
+    element("div", { class: "tests" }, ...buttons),
+    status.line,
+    outcome,
+  );
+}
+
+/** @type {Tab} */
+export const movementTab = {
+  id: "movement",
+  title: "Movement",
+  summary: "How fast the robot drives and turns, and what keeps it from hitting things.",
+  nodes: ["motion"],
+  render(form) {
+    const body = latest.state?.body;
+    if (!body) return [];
+    return [
+      body.has_base ? testCard(form) : card("Test and calibrate", hint("This robot has no base to move.")),
+    ];
+  },
+};

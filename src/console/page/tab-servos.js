@@ -1,0 +1,108 @@
+/** @import { ParameterForm } from "./parameter-form.js" */
+/** @import { Joint, Parameter, Tab } from "./types.js" */
+import { latest, states } from "./connection.js";
+import { card, element, hint, setText } from "./dom.js";
+import { rounded, toDegrees } from "./format.js";
+import { inputFor } from "./parameter-input.js";
+import { Status } from "./status.js";
+
+/** @typedef {{key: string, label: string} & Pick<Parameter, "kind" | "value" | "min" | "max">} Column */
+
+/** @type {Column[]} These stand in until a joint's parameters are first set, and so described. */
+const LIMITS = [
+  { key: "min", label: "Min (rad)", kind: "number", value: null, min: -100, max: 100 },
+  { key: "max", label: "Max (rad)", kind: "number", value: null, min: -100, max: 100 },
+];
+/** @type {Column} */
+const SWAYS = { key: "enabled", label: "Sway", kind: "flag", value: false, min: null, max: null };
+/** @type {Column[]} */
+const SWAY_AMOUNTS = [
+  { key: "width_deg", label: "Width (°)", kind: "number", value: 5, min: 0.5, max: 45 },
+  { key: "chance_percent", label: "Chance (%)", kind: "integer", value: 40, min: 10, max: 100 },
+];
+
+/**
+ * @param {ParameterForm} form
+ * @param {Joint} joint
+ * @param {AbortSignal} closed
+ */
+function jointRow(form, joint, closed) {
+  const status = new Status();
+  /** @param {string} key */
+  const nameOf = (key) => `joints.${joint.name}.${key}`;
+
+  /**
+   * @param {string} node
+   * @param {Column} column
+   * @param {() => Record<string, boolean>} [alongside]
+   */
+  function cell(node, { key, label, ...shape }, alongside) {
+    const parameter = form.find(node, nameOf(key)) ?? {
+      ...shape,
+      name: nameOf(key),
+      description: "",
+      read_only: !form.isRunning(node),
+    };
+    const input = inputFor(parameter);
+    input.control.setAttribute("aria-label", `${joint.name} ${label}`);
+    form.bind(node, parameter, input, { status, alongside });
+    return {
+      ...input,
+      element: element("label", {}, element("span", { class: "hint" }, label), input.control),
+    };
+  }
+
+  const limits = LIMITS.map((column) => cell("motion", column));
+  const hasSwayAmounts = SWAY_AMOUNTS.some(({ key }) => form.find("sway", nameOf(key))?.value != null);
+  const sways = cell("sway", { ...SWAYS, value: hasSwayAmounts });
+  // A joint's first sway parameter would start it swaying, unless the box's state goes with it.
+  const amounts = SWAY_AMOUNTS.map((column) =>
+    cell("sway", column, () => ({ [nameOf(SWAYS.key)]: sways.read() === true })),
+  );
+
+  const range = hint();
+  function showRange() {
+    const { min, max } = latest.state?.body?.joints.find(({ name }) => name === joint.name) ?? joint;
+    if (min == null || max == null) return;
+    setText(range, `${Math.round(toDegrees(min))}° to ${Math.round(toDegrees(max))}°`);
+    [min, max].forEach((limit, index) =>
+      limits[index].control.setAttribute("placeholder", String(rounded(limit, 3))),
+    );
+  }
+  showRange();
+  states.listen(showRange, closed);
+
+  return element(
+    "div",
+    { class: "servo", role: "group", "aria-label": joint.name },
+    element("div", { class: "servo-name" }, element("strong", {}, joint.name), range),
+    ...[...limits, sways, ...amounts].map((cell) => cell.element),
+    status.line,
+  );
+}
+
+/** @type {Tab} */
+export const servosTab = {
+  id: "servos",
+  title: "Servos",
+  summary: "Each joint's safe range, and how it sways while the robot is idle.",
+  nodes: ["motion", "sway"],
+  render(form, closed) {
+    const joints = latest.state?.body?.joints;
+    if (!joints) return [];
+    if (!joints.length)
+      return [
+        card("Joints", hint("This robot has no joints. Name them under controllers in the parameter file.")),
+      ];
+    return [
+      card(
+        "Joints",
+        hint(
+          "An empty limit comes from the robot's description. ",
+          "Width is how far a joint sways, and chance how often.",
+        ),
+        ...joints.map((joint) => jointRow(form, joint, closed)),
+      ),
+    ];
+  },
+};

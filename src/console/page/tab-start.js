@@ -1,0 +1,69 @@
+/** @import { Tab } from "./types.js" */
+import { card, chip, element, hint, row } from "./dom.js";
+
+const NODES = ["brain", "perception", "drives", "motion", "sway", "skill_bridge", "voice"];
+
+const STEPS = [
+  ["model", "Connect a model", "Choose a provider, enter its key and test the connection."],
+  ["personality", "Give it a character", "A name, a few traits and things to talk about."],
+  ["movement", "Check how it moves", "Run the tests on a clear floor, and calibrate from them."],
+  ["camera", "Aim the camera", "Set where left, right, up and down are for its head."],
+  ["commands", "Let it use the rest of the robot", "Tick the services, actions and topics that it may use."],
+];
+
+/** @type {Tab} */
+export const startTab = {
+  id: "start",
+  title: "Getting started",
+  summary:
+    "A language model sees through the robot's camera, talks, moves it, and acts by itself when left alone.",
+  nodes: [],
+  render: (form) => [
+    card(
+      "Set up",
+      element(
+        "ol",
+        { class: "steps" },
+        ...STEPS.map(([tab, title, text]) =>
+          element("li", {}, element("a", { href: `#settings/${tab}` }, title), hint(text)),
+        ),
+      ),
+    ),
+    card(
+      "Stay in control",
+      element(
+        "dl",
+        { class: "facts" },
+        element("dt", {}, "Emergency stop"),
+        element(
+          "dd",
+          {},
+          "Stops all movement, and holds until you release it. ",
+          "It needs the network, so keep the robot's own switch within reach too.",
+        ),
+        element("dt", {}, "Pause"),
+        element("dd", {}, "Suspends all that the robot does unasked. It still answers you."),
+        element("dt", {}, "Cancel"),
+        element("dd", {}, "Ends the request that the robot is working on."),
+      ),
+    ),
+    card(
+      "Nodes",
+      row(
+        ...NODES.map((node) =>
+          form.isRunning(node) ? chip(node, "good") : chip(`${node}: not running`, "warn"),
+        ),
+      ),
+    ),
+    card(
+      "How settings are kept",
+      element(
+        "p",
+        {},
+        "A change applies at once and survives a restart. It overrides your parameter file, ",
+        "which is never rewritten. Export saves every setting as a new parameter file.",
+      ),
+      hint("The manual is the package's README and its docs folder."),
+    ),
+  ],
+};

@@ -1,0 +1,41 @@
+/** @import { Memory, Tab } from "./types.js" */
+import { get } from "./api.js";
+import { button, card, element, hint, row } from "./dom.js";
+import { shortened } from "./logs.js";
+import { Status } from "./status.js";
+
+/** @param {Memory["variables"]} variables */
+function valueList(variables) {
+  const entries = Object.entries(variables).flatMap(([name, value]) => [
+    element("dt", {}, element("code", {}, name)),
+    element("dd", {}, element("code", {}, shortened(JSON.stringify(value)))),
+  ]);
+  return entries.length
+    ? element("dl", { class: "facts wide" }, ...entries)
+    : hint("No variable is set yet.");
+}
+
+/** @type {Tab} */
+export const variablesTab = {
+  id: "variables",
+  title: "Variables",
+  summary: "Values that scripts share, through getVar and setVar.",
+  nodes: ["brain"],
+  async render(form) {
+    if (!form.isRunning("brain")) return [];
+    const values = element("div");
+    const status = new Status();
+    const load = async () => values.replaceChildren(valueList((await get("memory")).variables));
+    await load();
+    return [
+      card(
+        "Current values",
+        values,
+        row(
+          button("Refresh", () => status.attempt(load, { during: "Loading…", done: "" })),
+          status.line,
+        ),
+      ),
+    ];
+  },
+};

@@ -1,0 +1,110 @@
+// The shapes of what the server sends. Only the type checker reads this file.
+
+/** @typedef {{id: number, time: number, kind: string, text: string}} Activity */
+
+/** @typedef {{name: string, min: number, max: number}} Joint Limits are in radians. */
+
+/** @typedef {"curiosity" | "boredom" | "sociability" | "caution"} DriveName */
+
+/**
+ * @typedef {Record<DriveName | "idle_seconds" | "idle_seconds_left", number>
+ *   & {mood: string, dozing: boolean, quiet: boolean}} Drives
+ */
+
+/** @typedef {Record<"request_tokens" | "day_tokens" | "hour_own_calls" | "day_own_calls", number>} Usage */
+
+/**
+ * @typedef {object} Body
+ * @property {boolean} estopped
+ * @property {boolean} has_base
+ * @property {boolean} has_gimbal
+ * @property {boolean} has_lights
+ * @property {Joint[]} joints
+ */
+
+/**
+ * @typedef {object} State A part is null while its node is not running.
+ * @property {{name: string, busy: boolean, paused: boolean, goal: string, emotion: string} | null} brain
+ * @property {Usage | null} usage
+ * @property {Drives | null} drives
+ * @property {Body | null} body
+ * @property {Record<string, number>} positions In radians.
+ * @property {boolean} present
+ * @property {{speaking: boolean, listening: boolean, hearing: boolean} | null} voice
+ * @property {string} camera_problem
+ * @property {number} picture Changes with each new composite; 0 if there is none.
+ * @property {number} catalog Changes when the commands do.
+ */
+
+/** @typedef {boolean | number | string | string[] | null} Value */
+
+/**
+ * @typedef {object} Parameter
+ * @property {string} name
+ * @property {"flag" | "integer" | "number" | "text" | "list"} kind
+ * @property {Value} value
+ * @property {number | null} min
+ * @property {number | null} max
+ * @property {string} description
+ * @property {boolean} read_only
+ */
+
+/** @typedef {Record<string, Parameter[] | undefined>} Settings By node. */
+
+/**
+ * @typedef {object} Model
+ * @property {boolean} is_local
+ * @property {string} provider
+ * @property {string} base_url
+ * @property {boolean} has_stored_key
+ * @property {{provider: string, model: string, address: string} | null} in_use
+ */
+
+/**
+ * @typedef {object} Memory
+ * @property {string} soul
+ * @property {{time: number, own: boolean, user: string, assistant: string}[]} history
+ * @property {{name: string, note: string}[]} people
+ * @property {{name: string, description: string, source: string}[]} skills
+ * @property {string[]} places
+ * @property {Record<string, unknown>} variables
+ */
+
+/**
+ * @typedef {object} Keyframe
+ * @property {number} seconds
+ * @property {Record<string, number>} [degrees]
+ * @property {number | null} [pan]
+ * @property {number | null} [tilt]
+ * @property {string | null} [color]
+ */
+
+/** @typedef {{description: string, emotion: string, keyframes: Keyframe[]}} Animation */
+
+/**
+ * @typedef {object} Command
+ * @property {string} kind
+ * @property {string} name
+ * @property {string} node
+ * @property {string} skill
+ * @property {string} command
+ * @property {string} interface
+ * @property {{name: string, signature: string, default_value: string}[]} fields
+ * @property {string} description
+ * @property {boolean} enabled
+ * @property {boolean} moves
+ * @property {string} problem
+ * @property {number} tokens
+ */
+
+/**
+ * @typedef {object} Tab
+ * @property {string} id Its place in the address.
+ * @property {string} title
+ * @property {string} summary
+ * @property {string[]} nodes Those that it says are missing.
+ * @property {(form: import("./parameter-form.js").ParameterForm, closed: AbortSignal)
+ *   => Node[] | Promise<Node[]>} [render] Its own controls. The parameters that they leave follow them.
+ */
+
+export {};

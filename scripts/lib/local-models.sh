@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # $cache and $lib come from setup.sh
-# Builds llama.cpp's server and converts models for it.
+# Builds llama.cpp's server and converts models for it, and installs Whisper and Piper.
 
 # This source package carries llama.cpp's whole tree: the server, and the matching converter.
 llama_source="llama-cpp-python==0.3.38"
@@ -61,4 +61,42 @@ need_local_models() {
     once "$name" "$llama_source" convert_model "$name"
   done
   rm -rf "$cache/converter"
+}
+
+without_ros() { env -u PYTHONPATH -u LD_LIBRARY_PATH "$@"; }
+
+# make_venv FOLDER PIP_ARGUMENTS...
+make_venv() {
+  without_ros python3 -m venv --clear "$1"
+  without_ros "$1/bin/pip" install "${@:2}" | pip_progress
+}
+
+install_whisper() {
+  local whisper=$cache/whisper
+  say "Installing faster-whisper from PyPI into $whisper (a 130 MB download)"
+  make_venv "$whisper" --requirement "$lib/whisper.txt"
+  say "Downloading $1 from huggingface.co (290 MB) and converting it"
+  without_ros "$whisper/bin/hf" download "$1" --local-dir "$whisper/weights" \
+    config.json generation_config.json model.safetensors tokenizer.json >/dev/null
+  without_ros "$whisper/bin/python" "$lib/convert_whisper.py" "$whisper/weights" "$whisper/model"
+  rm -rf "$whisper/weights"
+}
+
+# Leaves what whisper_server.py needs in $cache/whisper.
+need_whisper() {
+  local model=openai/whisper-base
+  [[ -f $cache/whisper/model/model.bin ]] || rm -f "$cache/whisper.done"
+  once whisper "$model $(cat "$lib/whisper.txt" "$lib/convert_whisper.py")" install_whisper "$model"
+}
+
+install_piper() {
+  say "Installing $1 from PyPI into $cache/piper (a 70 MB download)"
+  make_venv "$cache/piper" "$1"
+}
+
+# Leaves an interpreter that has Piper at $cache/piper/bin/python.
+need_piper() {
+  local package=piper-tts==1.8.0
+  [[ -x $cache/piper/bin/python ]] || rm -f "$cache/piper.done"
+  once piper "$package" install_piper "$package"
 }

@@ -1,4 +1,4 @@
-"""Starts the installed nodes and llama.cpp's server, for the demo, the tests and the benchmark."""
+"""Starts the installed nodes and the model servers, for the demo, the tests and the benchmark."""
 
 import os
 import signal
@@ -81,20 +81,15 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-class LlamaServer(Process):
-    def __init__(self, model: str, logs: Path) -> None:
-        cache = Path(os.environ["AUTONOMOUS_AI_CACHE"])
-        projector = cache / f"models/{model}.mmproj.gguf"
+class ModelServer(Process):
+    """Serves a model on a free port of this machine."""
+
+    def __init__(self, command: Sequence[str | Path], log: Path) -> None:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
+        threads = min(len(os.sched_getaffinity(0)), 8)
         # At a low priority, so that the robot's control loops never wait for a token.
-        command: list[str | Path] = ["nice", cache / "llama.cpp/llama-server"]
-        command += ["--model", cache / f"models/{model}.gguf", "--host", "127.0.0.1"]
-        command += ["--port", str(port), "--ctx-size", "4096", "--parallel", "1"]
-        command += ["--cache-ram", "1024", "--threads", str(min(len(os.sched_getaffinity(0)), 8))]
-        if projector.exists():
-            command += ["--mmproj", projector, "--temp", "0"]
-        super().__init__(command, logs / f"{model}.log")
+        super().__init__(["nice", *command, "--port", str(port), "--threads", str(threads)], log)
 
     def is_ready(self) -> bool:
         self.require_alive()
@@ -104,3 +99,25 @@ class LlamaServer(Process):
         except OSError:
             return False
         return True
+
+
+class LlamaServer(ModelServer):
+    def __init__(self, model: str, logs: Path) -> None:
+        cache = Path(os.environ["AUTONOMOUS_AI_CACHE"])
+        projector = cache / f"models/{model}.mmproj.gguf"
+        command: list[str | Path] = [cache / "llama.cpp/llama-server"]
+        command += ["--model", cache / f"models/{model}.gguf", "--host", "127.0.0.1"]
+        command += ["--ctx-size", "4096", "--parallel", "1", "--cache-ram", "1024"]
+        if projector.exists():
+            command += ["--mmproj", projector, "--temp", "0"]
+        super().__init__(command, logs / f"{model}.log")
+
+
+class WhisperServer(ModelServer):
+    def __init__(self, logs: Path) -> None:
+        whisper = Path(os.environ["AUTONOMOUS_AI_CACHE"]) / "whisper"
+        script = Path(__file__).with_name("whisper_server.py")
+        # ROS's packages and libraries would shadow the server's own.
+        command: list[str | Path] = ["env", "-u", "PYTHONPATH", "-u", "LD_LIBRARY_PATH"]
+        command += [whisper / "bin/python", script, whisper / "model"]
+        super().__init__(command, logs / "whisper.log")

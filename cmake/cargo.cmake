@@ -13,8 +13,8 @@ function(install_rust_nodes)
   endif()
 
   # Without a filter, r2r binds every interface package of the ROS installation.
-  set(idl_filter ${PROJECT_NAME} geometry_msgs nav_msgs rosgraph_msgs sensor_msgs service_msgs
-    std_msgs std_srvs tf2_msgs trajectory_msgs)
+  set(idl_filter ${PROJECT_NAME} diagnostic_msgs geometry_msgs nav_msgs rosgraph_msgs sensor_msgs
+    service_msgs std_msgs std_srvs tf2_msgs trajectory_msgs visualization_msgs)
 
   # r2r caches its bindings by environment. The digest makes an edited interface a new environment;
   # stale bindings would disagree with the C layout.

@@ -1,6 +1,6 @@
 # A desk companion: a webcam, with no base and no joints. NOT RUN ON HARDWARE: written from usb_cam's
 # published source, as docs/robots.md says. Start the camera with:
-#   ros2 run usb_cam usb_cam_node_exe --ros-args -p pixel_format:=yuyv2rgb
+#   ros2 run usb_cam usb_cam_node_exe
 
 /**/brain:
   ros__parameters:

@@ -12,6 +12,11 @@
   ros__parameters:
     camera: {topic: image_raw}
 
+/**/drives:
+  ros__parameters:
+    # While this is on, the robot sends pictures to the model without being asked.
+    idle: {enabled: true, min_seconds: 20, max_seconds: 60}
+
 /**/motion:
   ros__parameters:
     base: {cmd_vel_topic: cmd_vel, max_linear: 0.4, max_angular: 1.6, stop_distance: 0.25}

@@ -5,6 +5,10 @@
     persona: {name: Robo, type: Wheeled}
     may_drive_unasked: true
 
+/**/perception:
+  ros__parameters:
+    camera: {field_of_view_deg: 75}
+
 /**/motion:
   ros__parameters:
     footprint: {radius: 0.18}
@@ -17,6 +21,13 @@
       pan: {joint: head_pan, left: 1.0, center: 0.0, right: -1.0}
       tilt: {joint: head_tilt, up: -0.5, center: 0.0, down: 0.5}
     animations_file: package://autonomous_ai/config/sim_animations.yaml
+
+/**/sway:
+  ros__parameters:
+    joints:
+      head_pan: {width_deg: 5, chance_percent: 40}
+      head_tilt: {width_deg: 3, chance_percent: 40}
+      arm_elbow: {width_deg: 6, chance_percent: 40}
 
 /**/skill_bridge:
   ros__parameters:

@@ -3,31 +3,71 @@
        description="A parameter file, with a section for each node"/>
   <arg name="namespace" default="" description="The robot's namespace"/>
   <arg name="use_sim_time" default="false" description="Follow /clock"/>
+  <arg name="part" default="all" description="To split over two machines: robot there, workstation here">
+    <choice value="all"/>
+    <choice value="robot"/>
+    <choice value="workstation"/>
+  </arg>
+  <arg name="rviz" default="false" description="Open rviz2"/>
 
   <group>
     <!-- Tells a node with a wrong parameter to say so once and wait, not exit and be restarted. -->
     <set_env name="AUTONOMOUS_AI_RESPAWN" value="1"/>
     <set_env name="AUTONOMOUS_AI_CONFIG" value="$(var config)"/>
 
-    <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
-    <node pkg="autonomous_ai" exec="motion" namespace="$(var namespace)" output="screen" respawn="true">
-      <param from="$(var config)"/>
-      <param name="use_sim_time" value="$(var use_sim_time)"/>
-    </node>
-    <node pkg="autonomous_ai" exec="perception" namespace="$(var namespace)" output="screen" respawn="true"
-          respawn_delay="1">
-      <param from="$(var config)"/>
-      <param name="use_sim_time" value="$(var use_sim_time)"/>
-    </node>
-    <!-- No delay: once it is back, it cancels the goals that it left running. -->
-    <node pkg="autonomous_ai" exec="skill_bridge" namespace="$(var namespace)" output="screen" respawn="true">
-      <param from="$(var config)"/>
-      <param name="use_sim_time" value="$(var use_sim_time)"/>
-    </node>
-    <node pkg="autonomous_ai" exec="brain" namespace="$(var namespace)" output="screen" respawn="true"
-          respawn_delay="1">
-      <param from="$(var config)"/>
-      <param name="use_sim_time" value="$(var use_sim_time)"/>
-    </node>
+    <group unless="$(equals $(var part) workstation)">
+      <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
+      <node pkg="autonomous_ai" exec="motion" namespace="$(var namespace)" output="screen"
+            respawn="true">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <!-- No delay: once it is back, it cancels the goals that it left running. -->
+      <node pkg="autonomous_ai" exec="skill_bridge" namespace="$(var namespace)" output="screen"
+            respawn="true">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <node pkg="autonomous_ai" exec="perception" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <node pkg="autonomous_ai" exec="drives" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <node pkg="autonomous_ai" exec="sway" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <node pkg="autonomous_ai" exec="voice" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+    </group>
+
+    <group unless="$(equals $(var part) robot)">
+      <node pkg="autonomous_ai" exec="brain" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+      <node pkg="autonomous_ai" exec="console" namespace="$(var namespace)" output="screen"
+            respawn="true" respawn_delay="1">
+        <param from="$(var config)"/>
+        <param name="use_sim_time" value="$(var use_sim_time)"/>
+      </node>
+    </group>
   </group>
+
+  <node pkg="rviz2" exec="rviz2" namespace="$(var namespace)" if="$(var rviz)"
+        args="-d $(find-pkg-share autonomous_ai)/config/robot.rviz">
+    <param name="use_sim_time" value="$(var use_sim_time)"/>
+    <remap from="/tf" to="tf"/>
+    <remap from="/tf_static" to="tf_static"/>
+  </node>
 </launch>

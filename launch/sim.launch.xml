@@ -3,6 +3,7 @@
        description="A parameter file, with a section for each node"/>
   <arg name="namespace" default="" description="The robot's namespace"/>
   <arg name="use_sim_time" default="false" description="Have the simulator publish /clock, and follow it"/>
+  <arg name="rviz" default="false" description="Open rviz2"/>
 
   <node pkg="autonomous_ai" exec="sim" namespace="$(var namespace)" output="screen">
     <param from="$(var config)"/>
@@ -13,5 +14,6 @@
     <arg name="config" value="$(var config)"/>
     <arg name="namespace" value="$(var namespace)"/>
     <arg name="use_sim_time" value="$(var use_sim_time)"/>
+    <arg name="rviz" value="$(var rviz)"/>
   </include>
 </launch>

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// How long a call goes on without word from its caller.
 pub const CALL_TERM: Duration = Duration::from_millis(500);
 pub const MAY_NOT_MOVE: &str = "The robot may not move about unless a person asks.";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum CommandKind {
     #[default]
     Service,

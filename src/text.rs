@@ -19,3 +19,9 @@ pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
     let names: Vec<_> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
     if names.is_empty() { "none".into() } else { names.join(", ") }
 }
+
+/// `name`, quoted if YAML could take it for anything else.
+pub fn yaml_key(name: &str) -> String {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+    if is_plain { name.into() } else { serde_json::json!(name).to_string() }
+}

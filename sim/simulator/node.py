@@ -3,13 +3,14 @@
 import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import rclpy
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
@@ -42,10 +43,11 @@ SCAN_PERIOD = 0.1
 LONGEST_CATCH_UP = 0.25  # In one tick, so that commands are heard while catching up.
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+READ_ONLY = ParameterDescriptor(read_only=True)
 
 
 class Driver:
-    def __init__(self, node: Node, lamp: Node) -> None:
+    def __init__(self, node: Node, parts: Mapping[str, Node]) -> None:
         self._node = node
         self._settings = settings = declare(node)
         self._world = World(
@@ -56,7 +58,7 @@ class Driver:
         self._links = description.links(self._world.model)
         self._camera = CameraStream(node) if settings.camera_rate else None
         self._advertise()
-        self._listen(lamp)
+        self._listen(parts)
         self._describe()
         self._started = time.monotonic()
         node.create_timer(
@@ -79,18 +81,19 @@ class Driver:
         self._scan = publisher(LaserScan, "scan", qos_profile_sensor_data)
         self._truth = publisher(String, "sim/truth", 10)
 
-    def _listen(self, lamp: Node) -> None:
+    def _listen(self, parts: Mapping[str, Node]) -> None:
         node = self._node
         if self._settings.stamped:
             node.create_subscription(TwistStamped, "cmd_vel", self._on_stamped_twist, 1)
         else:
             node.create_subscription(Twist, "cmd_vel", self._on_twist, 1)
-        for name in CONTROLLERS:
-            on_trajectory = partial(self._on_trajectory, name)
-            node.create_subscription(JointTrajectory, f"{name}/joint_trajectory", on_trajectory, 10)
+        for name, joints in CONTROLLERS.items():
+            parts[name].declare_parameter("joints", list(joints), READ_ONLY)
+            topic, on_trajectory = f"{name}/joint_trajectory", partial(self._on_trajectory, name)
+            parts[name].create_subscription(JointTrajectory, topic, on_trajectory, 10)
         node.create_service(Trigger, "sim/reset", self._on_reset)
         node.create_service(SetBool, "sim/set_person", self._on_set_person)
-        lamp.create_service(SetBool, "lamp/set_power", self._on_set_power)
+        parts["lamp"].create_service(SetBool, "lamp/set_power", self._on_set_power)
 
     def _describe(self) -> None:
         urdf = String(data=description.urdf(self._world.model))
@@ -189,18 +192,23 @@ def run(should_stop: Callable[[], bool]) -> int:
     # rclpy's own handlers would shut the context down under a running callback.
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node = Node("sim")
-    # A launch file's name for the process would otherwise rename both nodes.
-    lamp = Node("lamp", cli_args=["--ros-args", "-r", "__node:=lamp", "-p", "use_sim_time:=false"])
+    # Nodes of their own, as on a real robot. A launch file's name would otherwise rename them all.
+    parts = {
+        name: Node(
+            name, cli_args=["--ros-args", "-r", f"__node:={name}", "-p", "use_sim_time:=false"]
+        )
+        for name in ("lamp", *CONTROLLERS)
+    }
     try:
-        driver = Driver(node, lamp)
+        driver = Driver(node, parts)
     except StartError as error:
         node.get_logger().fatal(str(error))
         rclpy.shutdown()
         return 1
 
     executor = Executor()
-    executor.add_node(node)
-    executor.add_node(lamp)
+    for each in (node, *parts.values()):
+        executor.add_node(each)
     node.get_logger().info("The simulated robot is ready")
     try:
         while not should_stop():
@@ -208,7 +216,7 @@ def run(should_stop: Callable[[], bool]) -> int:
     finally:
         driver.close()
         executor.shutdown()
-        lamp.destroy_node()
-        node.destroy_node()
+        for each in (node, *parts.values()):
+            each.destroy_node()
         rclpy.shutdown()
     return 0

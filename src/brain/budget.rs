@@ -44,9 +44,9 @@ impl Budget {
                 "tokens_per_day",
                 "I have used up my thinking budget for today.",
             ))
-        } else if origin == Origin::Robot && day >= limits.own_calls_per_day {
+        } else if origin.is_own() && day >= limits.own_calls_per_day {
             Err(exhausted(&mut self.has_said_own_calls, "own_calls_per_day", resting))
-        } else if origin == Origin::Robot && hour >= limits.own_calls_per_hour {
+        } else if origin.is_own() && hour >= limits.own_calls_per_hour {
             Err(exhausted(&mut self.has_said_own_calls, "own_calls_per_hour", resting))
         } else {
             Ok(())

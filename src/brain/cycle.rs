@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use futures::future::OptionFuture;
 use tokio_util::sync::CancellationToken;
 
@@ -14,7 +14,7 @@ use super::{
     inbox::{Answer, Inbox, Unfinished},
     perform::{Performance, Written},
     prompt::{Abilities, Sight, Turn},
-    robot::{Activity, Robot},
+    robot::{Activity, Picture, Robot},
 };
 use crate::{
     memory::{Origin, Recall, Timestamp},
@@ -65,7 +65,9 @@ impl<R: Robot> Brain<R> {
             () = self.wait_until(Inbox::has_waiting) => {}
             Some(()) = OptionFuture::from(deadline.map(|at| tokio::time::sleep_until(at.into()))) => {
                 let reason = self.task.borrow().reason_to_give_up(&self.settings().goal, Instant::now());
-                reason.inspect(|reason| self.give_up(reason));
+                if let Some(reason) = reason {
+                    self.give_up(&reason).await;
+                }
             }
         }
     }
@@ -107,8 +109,11 @@ impl<R: Robot> Brain<R> {
         let worked = tokio::select! {
             biased;
             () = cancel.cancelled() => None,
-            worked = self.work(&mut cycle) => Some(worked),
+            worked = async { (self.work(&mut cycle).await, self.finish_speaking().await).0 } => Some(worked),
         };
+        if worked.is_none() {
+            self.hush();
+        }
         // Stored before it is answered, so that an answered request survives any crash.
         let remembered = self.remember(&mut cycle).await;
         let ending = match worked.map(|worked| worked.and(remembered)) {
@@ -117,15 +122,19 @@ impl<R: Robot> Brain<R> {
             None => Err(Unfinished::Cancelled(self.inbox.borrow().why_cancelled())),
         };
         match &ending {
-            Ok(()) => {}
+            Ok(()) => self.standing.count_success(),
             Err(Unfinished::Cancelled(why)) => {
-                self.task.take();
+                // A person who speaks over the robot's own turn has not called off their task.
+                if !origin.is_own() || self.goals_origin() == Origin::Robot {
+                    self.task.take();
+                }
                 self.note_result(format!(
                     "Your last reply was stopped part-way. {why} Do not resume it."
                 ));
                 self.robot.report(Activity::Event, &format!("Cancelled. {why}"));
             }
             Err(failure) => {
+                self.standing.count_failed_request();
                 if origin == Origin::Person && !cycle.unanswered.is_empty() {
                     let missed = text::cut(&cycle.unanswered.join("\n"), MAX_REMEMBERED_BYTES / 4);
                     self.note_result(format!("A fault kept you from hearing this earlier. Note it, but do not act on it now: {missed}"));
@@ -184,7 +193,7 @@ impl<R: Robot> Brain<R> {
                 .then(|| format!("it took all of my {iterations} steps"));
             let stuck = self.task.borrow().reason_to_give_up(&settings.goal, Instant::now());
             if let Some(reason) = stuck.or(too_many) {
-                self.give_up(&reason);
+                self.give_up(&reason).await;
                 let cause = last_error
                     .map_or("See max_iterations and goal.stall_seconds.".into(), |error| {
                         format!("The last error: {error}")
@@ -227,6 +236,7 @@ impl<R: Robot> Brain<R> {
             sight,
             task: self.task.borrow().summary(Instant::now()),
             variables: self.variables.borrow().all().clone(),
+            drives: self.robot.drives(),
         };
         let (request, message) =
             self.prompts.request(&settings, &self.abilities(&recall), &recall, turn)?;
@@ -252,15 +262,9 @@ impl<R: Robot> Brain<R> {
 
     /// Fails if the budget allows no further call.
     async fn recall(&self, origin: Origin) -> Result<Recall> {
-        let settings = self.settings();
-        let max_exchanges = settings.compact_every;
-        let spent = self.spent().await?;
-        let recall = self.memory.with(move |store| store.recall(max_exchanges)).await?;
-        let checked = self.budget.borrow_mut().check(spent, origin, &settings.budget);
-        checked.map(|()| recall).map_err(|exhausted| {
-            exhausted.speech.inspect(|speech| self.say(speech));
-            anyhow!(exhausted.error)
-        })
+        self.check_budget(origin).await?;
+        let max_exchanges = self.settings().compact_every;
+        self.memory.with(move |store| store.recall(max_exchanges)).await
     }
 
     async fn see(&self, wants_look: bool, meter: &Meter) -> Result<Sight> {
@@ -273,7 +277,11 @@ impl<R: Robot> Brain<R> {
             return Ok(Sight::Missing("This model reads no pictures.".into()));
         }
         let since_moved = self.last_movement.get().map_or(Duration::MAX, |at| at.elapsed());
-        let sight = match (self.robot.capture(since_moved.min(MAX_PICTURE_AGE)).await, captioner) {
+        let picture = if captioner.is_some() { Picture::Single } else { Picture::Composite };
+        let sight = match (
+            self.robot.capture(picture, since_moved.min(MAX_PICTURE_AGE)).await,
+            captioner,
+        ) {
             (Err(problem), _) => Sight::Missing(problem),
             (Ok(jpeg), None) => Sight::Picture(jpeg),
             (Ok(jpeg), Some(captioner)) => {
@@ -318,11 +326,11 @@ impl<R: Robot> Brain<R> {
         stored
     }
 
-    fn give_up(&self, reason: &str) {
+    async fn give_up(&self, reason: &str) {
         if let Some(goal) = self.task.take().goal {
             self.robot.report(Activity::Goal, &format!("dropped: {}", goal.text));
         }
         self.note_result(format!("You gave up, saying: {reason}."));
-        self.say(&format!("I am giving up on that, because {reason}."));
+        self.say(&format!("I am giving up on that, because {reason}.")).await;
     }
 }

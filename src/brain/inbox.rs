@@ -43,6 +43,15 @@ pub struct Ticket {
     pub answer: oneshot::Receiver<Answer>,
 }
 
+impl Ticket {
+    /// For a request that needed no cycle.
+    pub fn done() -> Self {
+        let (sender, answer) = oneshot::channel();
+        drop(sender.send(Answer { reply: String::new(), ending: Ok(()) }));
+        Self { id: CallerId(0), answer }
+    }
+}
+
 struct Caller {
     id: CallerId,
     text: String,
@@ -85,7 +94,7 @@ impl Inbox {
             return Err(Unfinished::Refused(message));
         }
         let is_busy = match origin {
-            Origin::Robot => self.is_busy(),
+            Origin::Robot | Origin::Errand => self.is_busy(),
             Origin::Person => if_busy == IfBusy::Refuse && self.is_busy_with_a_person(),
         };
         if is_busy {
@@ -106,8 +115,8 @@ impl Inbox {
 
         if origin == Origin::Person {
             let why = "A person spoke.";
-            dismiss(self.waiting.extract_if(.., |caller| caller.origin == Origin::Robot), why);
-            if self.running.as_ref().is_some_and(|running| running.origin == Origin::Robot) {
+            dismiss(self.waiting.extract_if(.., |caller| caller.origin.is_own()), why);
+            if self.running.as_ref().is_some_and(|running| running.origin.is_own()) {
                 self.cancel_running(why);
             }
         }
@@ -145,6 +154,10 @@ impl Inbox {
             self.waiting.iter_mut().map(|caller| std::mem::take(&mut caller.text)).collect();
         self.served.append(&mut self.waiting);
         texts
+    }
+
+    pub fn running(&self) -> Option<Origin> {
+        self.running.as_ref().map(|running| running.origin)
     }
 
     pub fn why_cancelled(&self) -> &'static str {

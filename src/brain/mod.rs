@@ -5,29 +5,32 @@
 mod budget;
 mod compaction;
 mod cycle;
-mod hold;
+
 mod inbox;
 mod models;
 pub mod node;
+mod operator;
 mod perform;
 mod prompt;
 mod reply;
 mod robot;
 mod session;
 mod skills;
+mod speech;
+mod standing;
 mod task;
 mod variables;
 
 use std::{
     cell::{Cell, RefCell},
-    path::Path,
+    path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
 use inbox::{IfBusy, Inbox, Ticket, Unfinished};
-use robot::{Activity, Robot};
+use robot::Robot;
 use serde_json::Value;
 use tokio::sync::{Mutex, Notify, watch};
 
@@ -36,6 +39,7 @@ use crate::{
     config::brain::BrainSettings,
     memory::{Memory, Origin, Skill, Spent, Timestamp},
     model::Meter,
+    words,
 };
 
 pub struct Brain<R> {
@@ -55,6 +59,10 @@ pub struct Brain<R> {
     results: RefCell<Vec<String>>,
     /// What the running request has said.
     spoken: RefCell<Vec<String>>,
+    speech: speech::Speech,
+    standing: standing::Standing,
+    state_changed: Notify,
+    data_dir: PathBuf,
     emotion: RefCell<String>,
     request_tokens: Cell<u64>,
     last_request: Cell<Instant>,
@@ -62,6 +70,7 @@ pub struct Brain<R> {
     history_grew: Notify,
     compacting: Mutex<()>,
     cycling: Mutex<()>,
+    storing_pause: Mutex<()>,
     /// Tokens and own calls that could not be stored yet.
     unaccounted: Cell<(u64, u32)>,
 }
@@ -89,6 +98,10 @@ impl<R: Robot> Brain<R> {
             variables: RefCell::default(),
             results: RefCell::default(),
             spoken: RefCell::default(),
+            speech: speech::Speech::default(),
+            standing: standing::Standing::load(data_dir),
+            state_changed: Notify::new(),
+            data_dir: data_dir.into(),
             emotion: RefCell::default(),
             request_tokens: Cell::default(),
             last_request: Cell::new(Instant::now()),
@@ -96,22 +109,41 @@ impl<R: Robot> Brain<R> {
             history_grew: Notify::new(),
             compacting: Mutex::default(),
             cycling: Mutex::default(),
+            storing_pause: Mutex::default(),
             unaccounted: Cell::default(),
         })
     }
 
     fn submit(&self, text: &str, origin: Origin, if_busy: IfBusy) -> Result<Ticket, Unfinished> {
-        let ticket = self.with_inbox(|inbox| inbox.submit(text, origin, if_busy))?;
+        if origin.is_own() {
+            self.may_act_unasked()?;
+        }
+        let ticket = match !origin.is_own() && self.stop_if_told_to(text) {
+            true => Ticket::done(),
+            false => self.with_inbox(|inbox| inbox.submit(text, origin, if_busy))?,
+        };
         if origin == Origin::Person {
             self.last_request.set(Instant::now());
+            self.standing.count_request();
         }
         Ok(ticket)
+    }
+
+    fn stop_if_told_to(&self, text: &str) -> bool {
+        let settings = self.settings();
+        let is_stop = words::is_stop(text, &settings.persona.name, &settings.stop_words);
+        if is_stop {
+            self.cancel("A person said stop.");
+            self.robot.report(robot::Activity::Request, text.trim());
+        }
+        is_stop
     }
 
     /// Ends all that is running or waiting. Nothing resumes.
     fn cancel(&self, why: &'static str) {
         self.with_inbox(|inbox| inbox.cancel_all(why));
         self.task.take();
+        self.hush();
     }
 
     async fn reset_memory(&self, forget_soul: bool) -> Result<()> {
@@ -153,6 +185,7 @@ impl<R: Robot> Brain<R> {
 
     fn with_inbox<T>(&self, change: impl FnOnce(&mut Inbox) -> T) -> T {
         self.inbox_changed.notify_waiters();
+        self.state_changed.notify_one();
         change(&mut self.inbox.borrow_mut())
     }
 
@@ -162,19 +195,30 @@ impl<R: Robot> Brain<R> {
         }
     }
 
-    fn say(&self, sentence: &str) {
-        self.variables.borrow_mut().keep(&self.settings().variables.response, sentence);
-        self.spoken.borrow_mut().push(sentence.into());
-        self.robot.report(Activity::Speech, sentence);
-    }
-
     /// Moves what is on the meter into the day's spending.
     async fn account(&self, meter: &Meter, origin: Origin) -> Result<()> {
-        let own_calls = meter.calls.take() * u32::from(origin == Origin::Robot);
+        let own_calls = meter.calls.take() * u32::from(origin.is_own());
         self.owe(meter.tokens.take(), own_calls);
         let spent = self.spent().await?;
         self.robot.report_usage(self.request_tokens.get(), spent);
         Ok(())
+    }
+
+    /// Counts another node's call against the budget, or refuses it.
+    async fn spend(&self, tokens: u64) -> Result<()> {
+        self.check_budget(Origin::Person).await?;
+        self.owe(tokens.min(u32::MAX.into()), 0);
+        self.account(&Meter::default(), Origin::Person).await
+    }
+
+    async fn check_budget(&self, origin: Origin) -> Result<()> {
+        let spent = self.spent().await?;
+        let checked = self.budget.borrow_mut().check(spent, origin, &self.settings().budget);
+        let Err(exhausted) = checked else { return Ok(()) };
+        if let Some(speech) = exhausted.speech {
+            self.begin_to_say(speech, None).await;
+        }
+        anyhow::bail!(exhausted.error)
     }
 
     /// Fails while spending cannot be stored, so that a full disk is no way round the budget.

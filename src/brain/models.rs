@@ -44,7 +44,7 @@ impl Models {
         settings: &BrainSettings,
     ) -> Result<Call<'a>, Failure> {
         let endpoint = self.endpoint(server);
-        let key = (self.keys.find(&endpoint, &self.endpoint(&settings.model.endpoint)))
+        let key = (self.keys.find(&endpoint, Some(&self.endpoint(&settings.model.endpoint))))
             .map_err(|failure| Failure::new(FailureKind::Lasting, format!("{failure:#}")))?;
         Ok(client.to(endpoint, key, server.silence_timeout))
     }

@@ -13,15 +13,16 @@ use r2r::{
         msg,
         srv::{
             GetSecondsSinceLastRequest, GetVariable, ListModels, ResetMemory, Send, SetVariable,
+            Spend,
         },
     },
     std_msgs::msg as std_msgs,
-    std_srvs::srv::Trigger,
+    std_srvs::srv::{SetBool, Trigger},
 };
 use robot::RosRobot;
 use tokio::{
     sync::Mutex,
-    time::{Instant, MissedTickBehavior, interval, sleep, timeout},
+    time::{MissedTickBehavior, interval, sleep, timeout},
 };
 use tracing::{info, warn};
 
@@ -31,11 +32,18 @@ use super::{
     robot::{Activity, Robot},
 };
 use crate::{
+    body::Body,
     config::brain::BrainSettings,
     memory::{Memory, Origin},
     ros::{
-        self, Misconfigured, Node, Started, handle_each, motion_messages::BODY_TOPIC, qos, serve,
+        self, Announcer, BEAT, Health, Misconfigured, Node, Started, State, handle_each,
+        names::{
+            CANCEL_SERVICE, IMPULSE_SERVICE, INPUT_TOPIC, LIST_MODELS_SERVICE, OVERHEARD_TOPIC,
+            PAUSE_SERVICE, PURSUE_SERVICE, RESET_MEMORY_SERVICE, SEND_SERVICE, SPEND_SERVICE,
+        },
+        qos, serve, serve_operations,
     },
+    states::BrainState,
 };
 
 /// A client's default queue holds ten answers, so a whole burst's must not arrive together.
@@ -65,6 +73,9 @@ pub async fn run(
             serve_input(&node, &brain),
             serve_asks(&node, &brain),
             serve_controls(&node, &brain),
+            serve_voice(&node, &brain),
+            serve_operations(&node, |operation| brain.operate(operation)),
+            announce(&node, &brain),
         )
     };
     let ending = async {
@@ -77,21 +88,48 @@ pub async fn run(
     tokio::select! {
         result = interface => result.map(drop),
         never = brain.serve() => match never {},
+        never = brain.keep_speaking() => match never {},
         never = brain.compact_when_due() => match never {},
         () = ending => Ok(()),
     }
 }
 
 async fn watch_body(node: &Node, brain: &RosBrain) -> Result<Infallible> {
-    let bodies = node.messages::<msg::Body>(BODY_TOPIC, qos::latched(10)).await?;
-    handle_each(bodies, async |body: msg::Body| {
-        let is_estopped = body.estopped;
-        let before = brain.robot.body.send_replace(Some((body.into(), Instant::now())));
-        if is_estopped && before.is_some_and(|(before, _)| !before.estopped) {
+    let mut bodies = node.messages::<msg::Body>(Body::TOPIC, qos::latched(10)).await?;
+    let mut was_estopped = true;
+    loop {
+        let body = bodies.recv().await.context("The ROS thread has stopped")?;
+        if !std::mem::replace(&mut was_estopped, body.estopped) && body.estopped {
             brain.cancel("The emergency stop was pressed.");
         }
-    })
-    .await
+    }
+}
+
+async fn announce(node: &Node, brain: &RosBrain) -> Result<Infallible> {
+    let states = Announcer::<BrainState>::new(node).await?;
+    loop {
+        let state = brain.state();
+        node.set_health(match state {
+            BrainState { failures_in_a_row: 1.., .. } => {
+                Health::Warning("The last request failed. See brain/activity.".into())
+            }
+            BrainState { paused: true, .. } => Health::Ok("Paused.".into()),
+            BrainState { busy, .. } => Health::Ok(if busy { "Busy." } else { "Ready." }.into()),
+        });
+        states.announce(state);
+        let _ = timeout(BEAT, brain.state_changed.notified()).await;
+    }
+}
+
+async fn serve_voice(node: &Node, brain: &RosBrain) -> Result<()> {
+    let overheard = node.messages(OVERHEARD_TOPIC, qos::reliable(10)).await?;
+    tokio::try_join!(
+        handle_each(overheard, async |std_msgs::String { data }| _ = brain.stop_if_told_to(&data)),
+        serve::<Spend::Service>(node, SPEND_SERVICE, async |Spend::Request { tokens }| {
+            Spend::Response { refusal: verdict(brain.spend(tokens).await).1 }
+        }),
+    )
+    .map(drop)
 }
 
 async fn serve_requests(node: &Node, brain: &RosBrain) -> Result<()> {
@@ -106,18 +144,16 @@ async fn serve_requests(node: &Node, brain: &RosBrain) -> Result<()> {
         Send::Response { success, reply, error, outcome }
     };
     tokio::try_join!(
-        serve::<Send::Service>(node, "brain/send", |request| send(request, Origin::Person)),
-        serve::<Send::Service>(node, "_internal/brain/impulse", |request| send(
-            request,
-            Origin::Robot
-        )),
+        serve::<Send::Service>(node, SEND_SERVICE, |request| send(request, Origin::Person)),
+        serve::<Send::Service>(node, IMPULSE_SERVICE, |request| send(request, Origin::Robot)),
+        serve::<Send::Service>(node, PURSUE_SERVICE, |request| send(request, brain.goals_origin())),
     )
     .map(drop)
 }
 
 async fn serve_input(node: &Node, brain: &RosBrain) -> Result<Infallible> {
     handle_each(
-        node.messages("brain/input", qos::reliable(256)).await?,
+        node.messages(INPUT_TOPIC, qos::reliable(256)).await?,
         async |std_msgs::String { data }| {
             if let Err(refusal) = brain.submit(&data, Origin::Person, IfBusy::Wait) {
                 brain.robot.report(
@@ -207,11 +243,15 @@ fn verdict(result: Result<(), impl std::fmt::Display>) -> (bool, String) {
 
 async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
     tokio::try_join!(
-        serve::<Trigger::Service>(node, "brain/cancel", async |_| {
+        serve::<Trigger::Service>(node, CANCEL_SERVICE, async |_| {
             brain.cancel("brain/cancel was called.");
             Trigger::Response { success: true, message: "Cancelled.".into() }
         }),
-        serve::<ResetMemory::Service>(node, "brain/reset_memory", async |request| {
+        serve::<SetBool::Service>(node, PAUSE_SERVICE, async |SetBool::Request { data }| {
+            let (success, message) = verdict(brain.pause(data).await);
+            SetBool::Response { success, message }
+        }),
+        serve::<ResetMemory::Service>(node, RESET_MEMORY_SERVICE, async |request| {
             let (success, message) = verdict(brain.reset_memory(request.forget_soul).await);
             ResetMemory::Response { success, message }
         }),
@@ -237,7 +277,7 @@ async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
                 SetVariable::Response { success, message }
             }
         ),
-        serve::<ListModels::Service>(node, "brain/list_models", async |_| {
+        serve::<ListModels::Service>(node, LIST_MODELS_SERVICE, async |_| {
             let listed = async { brain.models.main(&brain.settings())?.list_models().await }.await;
             let names = listed.iter().flatten().map(|name| ros::string(name)).collect();
             let (success, error) = verdict(listed.map(drop));

@@ -6,13 +6,13 @@ use tokio::sync::mpsc;
 
 use super::{
     Brain,
-    hold::Hold,
     reply::{Parser, Section},
     robot::{Activity, Robot},
     task::{Attempt, GoalState},
 };
 use crate::{
     body::Command,
+    hold::Hold,
     memory::{Note, Origin},
     model::{Failure, FailureKind, Meter, Request},
     script::Runner,
@@ -66,7 +66,12 @@ impl<R: Robot> Brain<R> {
                         self.robot.report(Activity::Note, &format!("{about}{}", note.text));
                         notes.push(note);
                     }
-                    in_order => drop(queue.send(in_order)),
+                    in_order => {
+                        if let Section::Sentence(sentence) = &in_order {
+                            self.prepare_to_say(sentence);
+                        }
+                        drop(queue.send(in_order));
+                    }
                 }
             };
             let on_text = |chunk: &str| {
@@ -105,12 +110,13 @@ impl<R: Robot> Brain<R> {
             Section::Look => performance.wants_look = true,
             // What follows a failed script was written in the belief that it would work.
             _ if performance.script_error.is_some() => {}
-            Section::Sentence(sentence) => self.say(&sentence),
-            Section::Goal(state, text) => self.set_goal(state, text),
+            Section::Sentence(sentence) => self.say(&sentence).await,
+            Section::Goal(state, text) => self.set_goal(state, text, origin),
             Section::Script(source) => {
                 let report = self.run_script(runner, &source, origin).await;
                 self.last_movement.set(Some(Instant::now()));
                 performance.attempt.has_moved |= report.has_moved;
+                self.finish_speaking().await;
                 performance.attempt.result.extend(
                     [&source, &report.output].into_iter().chain(&report.error).map(String::as_str),
                 );
@@ -131,6 +137,9 @@ impl<R: Robot> Brain<R> {
 
     fn fail_script(&self, error: String, performance: &mut Performance) {
         self.note_result(format!("Script failed: {error}"));
+        self.standing.count_failed_script();
+        // What was prepared for after it will not be said.
+        self.hush();
         performance.attempt.has_failed = true;
         performance.script_error = Some(error);
     }
@@ -143,9 +152,10 @@ impl<R: Robot> Brain<R> {
         results.drain(..excess);
     }
 
-    fn set_goal(&self, state: GoalState, text: String) {
+    fn set_goal(&self, state: GoalState, text: String, origin: Origin) {
         self.robot.report(Activity::Goal, &format!("{state}: {text}"));
-        self.task.borrow_mut().set_goal(state, text, Instant::now());
+        self.task.borrow_mut().set_goal(state, text, origin != Origin::Robot, Instant::now());
+        self.state_changed.notify_one();
     }
 
     /// A new emotion plays the animation that is tied to it.
@@ -159,7 +169,7 @@ impl<R: Robot> Brain<R> {
         if let Some(animation) =
             animations.into_iter().flatten().find(|animation| animation.emotion == emotion)
         {
-            let hold = Hold::new(&self.robot, settings.script.total);
+            let hold = Hold::new(self.robot.motion(), settings.script.total);
             if let Err(error) = hold.during(hold.command(Command::Play(animation.name))).await {
                 self.robot.report(
                     Activity::Error,

@@ -10,9 +10,10 @@ use super::{robot::Bridge, task::Summary};
 use crate::{
     body::Body,
     commands::CommandKind,
-    config::brain::BrainSettings,
+    config::brain::{BrainSettings, TRAITS},
     memory::{Origin, Recall, Skill},
     model::{Exchange, Request},
+    states::DriveState,
     text,
 };
 
@@ -26,7 +27,7 @@ const TEMPLATES: [(&str, &str); 8] = [
     ("caption", include_str!("prompts/caption.j2")),
     ("compaction", include_str!("prompts/compaction.j2")),
 ];
-const TRAITS: &str = include_str!("prompts/traits.txt");
+
 const CAPTION_TOKENS: usize = 300;
 const MAX_SHOWN_VARIABLE_BYTES: usize = 200;
 
@@ -69,6 +70,7 @@ pub struct Turn<'a> {
     pub sight: Sight,
     pub task: Summary,
     pub variables: BTreeMap<String, Value>,
+    pub drives: Option<DriveState>,
 }
 
 pub struct Prompts(Environment<'static>);
@@ -138,9 +140,11 @@ impl Prompts {
             .collect();
         let context = abilities.with(json!({
             "small": settings.model.small,
-            "may_drive": turn.origin == Origin::Person || settings.may_drive_unasked,
+            "may_drive": turn.origin != Origin::Robot || settings.may_drive_unasked,
             "has_captioner": settings.captioner.is_some(),
-            "is_own": turn.origin == Origin::Robot,
+            "is_own": turn.origin.is_own(),
+        "drives": turn.drives,
+        "has_picture": jpeg.is_some(),
             "heard": turn.heard,
             "results": turn.results,
             "caption": caption,
@@ -269,6 +273,7 @@ mod tests {
             sight,
             task: Summary::default(),
             variables: BTreeMap::new(),
+            drives: None,
         }
     }
 
@@ -303,6 +308,11 @@ mod tests {
                 is_repeating: true,
             },
             variables: [("$battery".into(), json!(0.5))].into(),
+            drives: Some(DriveState {
+                curiosity: 0.82,
+                mood: "curious".into(),
+                ..DriveState::default()
+            }),
             ..turn(&[], &results, Sight::Picture(Vec::new()))
         };
         let persona =

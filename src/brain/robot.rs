@@ -3,10 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use crate::{
-    body::{Body, Command, LeaseId, Outcome, Renewal},
+    body::Body,
     commands::{BridgeCall, BridgeState, Entry},
+    hold::Mover,
     memory::Spent,
     script::Answer,
+    states::DriveState,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,6 +26,13 @@ pub enum Activity {
     Event,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Picture {
+    Composite,
+    /// A captioner would describe the grid, not the room.
+    Single,
+}
+
 /// What `skill_bridge` offers; nothing while it is not running.
 #[derive(Default)]
 pub struct Bridge {
@@ -34,25 +43,27 @@ pub struct Bridge {
 
 /// Errors say what is wrong, in words for the model and the user.
 pub trait Robot {
+    type Mover: Mover;
+
     /// Waits, briefly and only just after start, for the other nodes to be found.
     async fn discover(&self);
     /// `None` while `motion` is not running.
     fn body(&self) -> Option<Body>;
-    /// A JPEG of a frame that is at most `max_age` old.
-    async fn capture(&self, max_age: Duration) -> Result<Vec<u8>, String>;
+    fn drives(&self) -> Option<DriveState>;
+    fn is_someone_speaking(&self) -> bool;
+    /// A JPEG with a frame that is at most `max_age` old.
+    async fn capture(&self, picture: Picture, max_age: Duration) -> Result<Vec<u8>, String>;
+    fn motion(&self) -> &Self::Mover;
 
-    async fn acquire(&self) -> Result<LeaseId, String>;
-    async fn renew(&self, lease: LeaseId) -> Result<Renewal, String>;
-    fn release(&self, lease: LeaseId);
-    async fn command(&self, lease: LeaseId, command: Command, patience: Duration) -> Outcome;
+    fn prepare_speech(&self, sentence: &str);
+    /// Returns when it has been heard, or at once if the robot has no voice.
+    async fn speak(&self, sentence: &str);
+    fn hush(&self);
 
     fn bridge(&self) -> Bridge;
     /// Dropping the future cancels the call.
     async fn call(&self, call: BridgeCall, may_move: bool, on_feedback: impl FnMut(&str))
     -> Answer;
-
-    /// In the robot's time, which may be simulated.
-    async fn sleep(&self, duration: Duration);
 
     /// Requests, speech and emotions go out on their own topics too.
     fn report(&self, activity: Activity, text: &str);

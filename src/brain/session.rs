@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::{
     Brain,
-    hold::Hold,
     robot::{Activity, Robot},
 };
 use crate::{
     body::{Command, Direction, Radians},
     commands::{self, BridgeCall, CommandKind},
+    hold::Hold,
     memory::Origin,
     script::{Answer, Call, Host, Runner},
     text,
@@ -32,7 +32,9 @@ pub struct ScriptReport {
 
 struct Session<'a, R: Robot> {
     brain: &'a Brain<R>,
-    hold: &'a Hold<'a, R>,
+    hold: &'a Hold<'a, R::Mover>,
+    /// What this script says is not handed to the speak script, because it is that script.
+    is_speak_script: bool,
     origin: Origin,
     has_progressed: bool,
     max_bytes: usize,
@@ -51,17 +53,8 @@ impl<R: Robot> Brain<R> {
     ) -> ScriptReport {
         let limits = self.settings().script;
         self.robot.report(Activity::Script, &text::cut(source, limits.source_bytes));
-        let hold = Hold::new(&self.robot, limits.total);
-        let mut session = Session {
-            brain: self,
-            hold: &hold,
-            origin,
-            has_progressed: false,
-            max_bytes: limits.output_bytes,
-            output: String::new(),
-            said_bytes: 0,
-            moving_since: None,
-        };
+        let hold = Hold::new(self.robot.motion(), limits.total);
+        let mut session = Session::new(self, &hold, origin);
         let run = async {
             if let Some(value) = runner.run(source, limits, &mut session).await? {
                 session.print(&format!("Result: {value}"));
@@ -80,9 +73,62 @@ impl<R: Robot> Brain<R> {
         runner.prepare(limits);
         report
     }
+
+    /// Within another script, it must share that one's `hold`: a second would end the first.
+    pub(super) async fn run_speak_script(
+        &self,
+        source: &str,
+        hold: Option<&Hold<'_, R::Mover>>,
+    ) -> Result<(), String> {
+        let limits = self.settings().script;
+        let own_hold = Hold::new(self.robot.motion(), limits.total);
+        let origin = if self.inbox.borrow().running() == Some(Origin::Person) {
+            Origin::Errand
+        } else {
+            Origin::Robot
+        };
+        let mut session = Session {
+            is_speak_script: true,
+            ..Session::new(self, hold.unwrap_or(&own_hold), origin)
+        };
+        own_hold.during(Runner::default().run(source, limits, &mut session)).await.map(drop)
+    }
 }
 
-impl<R: Robot> Session<'_, R> {
+impl<'a, R: Robot> Session<'a, R> {
+    fn new(brain: &'a Brain<R>, hold: &'a Hold<'a, R::Mover>, origin: Origin) -> Self {
+        Self {
+            brain,
+            hold,
+            is_speak_script: false,
+            origin,
+            has_progressed: false,
+            max_bytes: brain.settings().script.output_bytes,
+            output: String::new(),
+            said_bytes: 0,
+            moving_since: None,
+        }
+    }
+
+    async fn say(&mut self, text: &str, waits: bool) -> Result<(), String> {
+        self.said_bytes += text.len();
+        if self.said_bytes > self.max_bytes {
+            return Err(format!("A script may say at most {} bytes. Say less.", self.max_bytes));
+        }
+        for sentence in super::reply::sentences(text) {
+            if self.is_speak_script {
+                self.brain.queue_speech(&sentence, true);
+            } else {
+                self.brain.prepare_to_say(&sentence);
+                self.brain.begin_to_say(&sentence, Some(self.hold)).await;
+            }
+        }
+        if waits {
+            self.brain.finish_speaking().await;
+        }
+        Ok(())
+    }
+
     fn print(&mut self, line: &str) {
         if let Some(room) = self.max_bytes.checked_sub(self.output.len()) {
             let line = text::cut(line, room);
@@ -99,14 +145,14 @@ impl<R: Robot> Session<'_, R> {
     }
 
     fn may_drive(&self) -> bool {
-        self.origin == Origin::Person || self.brain.settings().may_drive_unasked
+        self.origin != Origin::Robot || self.brain.settings().may_drive_unasked
     }
 
     /// So that a sign on a wall, read while the robot is idle, can teach it nothing.
     fn require_a_person(&self) -> Result<(), String> {
         match self.origin {
             Origin::Person => Ok(()),
-            Origin::Robot => {
+            Origin::Robot | Origin::Errand => {
                 Err("Skills and places can be changed only when a person asks.".into())
             }
         }
@@ -189,16 +235,7 @@ impl<R: Robot> Host for Session<'_, R> {
             Call::Move(command) => return self.command(command).await,
             Call::Sleep(duration) => self.hold.sleep(duration).await?,
             Call::Print(line) => self.print(&line),
-            Call::Say(text) => {
-                self.said_bytes += text.len();
-                if self.said_bytes > self.max_bytes {
-                    return Err(format!(
-                        "A script may say at most {} bytes. Say less.",
-                        self.max_bytes
-                    ));
-                }
-                super::reply::sentences(&text).iter().for_each(|sentence| self.brain.say(sentence));
-            }
+            Call::Say { text, waits } => self.say(&text, waits).await?,
             Call::GetVar(name) => return Ok(json!(self.brain.variable(&name))),
             Call::SetVar(name, value) => self.brain.variables.borrow_mut().set(&name, value)?,
             Call::Search(words) => {

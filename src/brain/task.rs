@@ -27,6 +27,8 @@ pub enum GoalState {
 
 pub struct Goal {
     pub text: String,
+    /// A person's request set it, or took it up.
+    pub is_asked: bool,
     began: Instant,
     progressed: Instant,
 }
@@ -60,12 +62,15 @@ pub struct Task {
 
 impl Task {
     /// Rewording a goal earns it no more time.
-    pub fn set_goal(&mut self, state: GoalState, text: String, now: Instant) {
+    pub fn set_goal(&mut self, state: GoalState, text: String, is_asked: bool, now: Instant) {
         match (state, &mut self.goal) {
             (GoalState::Active, _) if text.is_empty() => {}
-            (GoalState::Active, Some(goal)) => goal.text = text,
+            (GoalState::Active, Some(goal)) => {
+                goal.is_asked = is_asked || (goal.is_asked && goal.text == text);
+                goal.text = text;
+            }
             (GoalState::Active, None) => {
-                self.goal = Some(Goal { text, began: now, progressed: now })
+                self.goal = Some(Goal { text, is_asked, began: now, progressed: now })
             }
             (GoalState::Done | GoalState::Failed, _) => self.goal = None,
         }
@@ -150,11 +155,11 @@ mod tests {
     fn movement_and_new_results_are_progress_but_new_words_are_not() {
         let (mut task, start) = (Task::default(), Instant::now());
         let at = |seconds| start + Duration::from_secs(seconds);
-        task.set_goal(GoalState::Active, "find it".into(), at(0));
+        task.set_goal(GoalState::Active, "find it".into(), true, at(0));
         task.record(attempt(false, false, "a"), at(100));
         task.record(attempt(false, true, "a"), at(200));
         task.record(attempt(false, false, "a"), at(300));
-        task.set_goal(GoalState::Active, "really find it".into(), at(300));
+        task.set_goal(GoalState::Active, "really find it".into(), true, at(300));
         assert_eq!(task.reason_to_give_up(&LIMITS, at(319)), None);
         assert!(task.reason_to_give_up(&LIMITS, at(320)).is_some());
     }

@@ -5,6 +5,10 @@ use serde::Serialize;
 use super::{Reader, Settings};
 use crate::model::Provider;
 
+/// A line each: a name, a colon and what it means.
+pub const TRAITS: &str = include_str!("traits.txt");
+const DEFAULT_SPEAK_SCRIPT: &str = r#"Audio.sayWait(getVar("$AutonomousAIResponse"));"#;
+
 pub struct BrainSettings {
     pub model: ModelSettings,
     /// A vision model that describes pictures to a `model` that reads only text.
@@ -12,6 +16,9 @@ pub struct BrainSettings {
     pub persona: Persona,
     pub max_iterations: usize,
     pub may_drive_unasked: bool,
+    pub stop_words: Vec<String>,
+    /// `None` while it is the default, which need not be run.
+    pub speak_script: Option<String>,
     pub skills_dir: Option<String>,
     pub compact_every: usize,
     pub max_stored_messages: usize,
@@ -91,6 +98,20 @@ impl Settings for BrainSettings {
                 false,
                 "Whether the robot may move about when nobody asked it to.",
             ),
+            stop_words: p.list_or(
+                "stop_words",
+                &["stop", "halt", "stop it", "stop now", "stop please", "please stop"],
+                "A request that is only one of these cancels at once.",
+            ),
+            speak_script: p
+                .optional_text(
+                    "speak_script",
+                    DEFAULT_SPEAK_SCRIPT,
+                    "JavaScript that is run to say each sentence.",
+                )
+                .filter(|script| {
+                    script.trim_end_matches(';') != DEFAULT_SPEAK_SCRIPT.trim_end_matches(';')
+                }),
             skills_dir: p.read_only(|p| {
                 p.optional_text("skills_dir", "", "A folder of your own skills, as .js files.")
             }),
@@ -159,7 +180,7 @@ impl ModelSettings {
 }
 
 impl EndpointSettings {
-    fn read(p: &mut Reader) -> Self {
+    pub(super) fn read(p: &mut Reader) -> Self {
         let mut providers = vec![("auto", None)];
         providers.extend(Provider::ALL.map(|provider| (provider.facts().name, Some(provider))));
         // Whoever could change where requests go could collect the key and the pictures.

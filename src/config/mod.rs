@@ -1,15 +1,19 @@
 //! Every node's settings. Each is declared once, by the line that reads it.
 
 pub mod brain;
+pub mod console;
+pub mod drives;
 pub mod motion;
 pub mod perception;
 mod reader;
 pub mod skill_bridge;
 mod store;
+pub mod sway;
 mod value;
+pub mod voice;
 
 pub use reader::{Declaration, Reader};
-pub use store::Store;
+pub use store::{Store, local_file};
 pub use value::{Kind, Value, Values};
 
 /// One node's settings.

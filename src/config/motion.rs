@@ -10,6 +10,9 @@ pub struct MotionSettings {
     pub base: BaseSettings,
     pub footprint: Footprint,
     pub calibration: Calibration,
+    /// What the base really does for each unit that it is told to.
+    pub drive_scale: f64,
+    pub turn_scale: f64,
     pub odometry: SensorSettings,
     pub lidar: LidarSettings,
     pub switches: SwitchSettings,
@@ -124,6 +127,18 @@ impl Settings for MotionSettings {
             base: p.group("base", BaseSettings::read),
             footprint: p.group("footprint", Footprint::read),
             calibration: p.group("calibration", read_calibration),
+            drive_scale: p.number(
+                "calibration.drive_scale",
+                1.0,
+                0.2..=5.0,
+                "How far the base really drives for each metre that it is told to.",
+            ),
+            turn_scale: p.number(
+                "calibration.turn_scale",
+                1.0,
+                0.2..=5.0,
+                "The same, for turning.",
+            ),
             odometry: p.group("odometry", |p| SensorSettings::read(p, "odom", "Odometry")),
             lidar: p.group("lidar", LidarSettings::read),
             switches: SwitchSettings::read(p),

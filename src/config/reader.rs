@@ -14,6 +14,8 @@ pub struct Declaration {
     pub value: Option<Value>,
     pub description: String,
     pub read_only: bool,
+    /// It is not merely at its default.
+    pub is_given: bool,
 }
 
 /// Hands out parameters' values, noting what was declared and what was wrong.
@@ -136,7 +138,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn list(&mut self, name: &str, description: &str) -> Vec<String> {
-        match self.declare(name, Kind::List, Some(Value::List(Vec::new())), description) {
+        self.list_or(name, &[], description)
+    }
+
+    pub fn list_or(&mut self, name: &str, default: &[&str], description: &str) -> Vec<String> {
+        let default = default.iter().map(|text| Value::Text((*text).into())).collect();
+        match self.declare(name, Kind::List, Some(Value::List(default)), description) {
             Some(Value::List(items)) => (items.iter().filter_map(Value::text))
                 .map(|text| text.trim().to_owned())
                 .filter(|text| !text.is_empty())
@@ -216,6 +223,7 @@ impl<'a> Reader<'a> {
             value: value.clone(),
             description: description.into(),
             read_only: self.read_only,
+            is_given: self.is_given(name),
         });
         value
     }

@@ -1,9 +1,14 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::{Common, Declaration, Reader, Settings, Values};
 use crate::{files, text};
+
+/// Where `console` leaves those of a node's parameters that are never set over ROS.
+pub fn local_file(data_dir: &Path, node: &str) -> PathBuf {
+    data_dir.join(format!("{node}-local.json"))
+}
 
 /// A node's parameters: those it was launched with, under the changes made to it since.
 #[derive(Clone)]
@@ -12,19 +17,37 @@ pub struct Store {
     changes: Values,
     changes_file: PathBuf,
     declared: Vec<Declaration>,
+    local: Values,
+    local_file: PathBuf,
 }
 
 impl Store {
-    pub fn open<S: Settings>(launched: Values, changes_file: PathBuf) -> Result<(Self, S)> {
-        let changes = files::read_json(&changes_file)?.unwrap_or_default();
-        let mut store =
-            Self { launched, changes: Values::new(), changes_file, declared: Vec::new() };
+    pub fn open<S: Settings>(launched: Values, data_dir: &Path, node: &str) -> Result<(Self, S)> {
+        let (changes, local, declared) = Default::default();
+        let changes_file = data_dir.join(format!("{node}-parameters.json"));
+        let mut store = Self {
+            launched,
+            changes,
+            changes_file,
+            declared,
+            local,
+            local_file: local_file(data_dir, node),
+        };
         store.read::<S>()?;
-        store.changes = changes;
-        let settings = store.read().with_context(|| {
+        store.changes = files::read_json(&store.changes_file)?.unwrap_or_default();
+        store.read::<S>().with_context(|| {
             format!("Correct or delete the stored changes in {}", store.changes_file.display())
         })?;
-        Ok((store, settings))
+        store.reload()
+    }
+
+    /// Reads the [`local_file`] again.
+    pub fn reload<S: Settings>(mut self) -> Result<(Self, S)> {
+        self.local = files::read_json(&self.local_file)?.unwrap_or_default();
+        let settings = self
+            .read()
+            .with_context(|| format!("Correct or delete {}", self.local_file.display()))?;
+        Ok((self, settings))
     }
 
     pub fn declared(&self) -> &[Declaration] {
@@ -38,10 +61,11 @@ impl Store {
     /// What the user should hear at start: unknown names, and stored changes that are in force.
     pub fn warnings(&self) -> Vec<String> {
         let unknown = self.launched.keys().filter(|name| self.find(name).is_none());
-        let overriding = (self.changes.iter())
-            .filter(|(name, value)| self.launched.get(*name) != Some(value))
-            .map(|(name, value)| {
-                let file = self.changes_file.display();
+        let stored = [(&self.changes, &self.changes_file), (&self.local, &self.local_file)];
+        let overriding = (stored.into_iter())
+            .flat_map(|(values, file)| values.iter().map(|(name, value)| (name, value, file.display())))
+            .filter(|(name, value, _)| self.launched.get(*name) != Some(value))
+            .map(|(name, value, file)| {
                 format!("{name} is {value}, as set in an earlier run. That overrides the parameter file until it is removed from {file}.")
             });
         unknown.map(|name| self.unknown(name)).chain(overriding).collect()
@@ -77,7 +101,7 @@ impl Store {
 
     fn read<S: Settings>(&mut self) -> Result<S> {
         let mut given = self.launched.clone();
-        given.extend(self.changes.clone());
+        given.extend(self.changes.clone().into_iter().chain(self.local.clone()));
         let ((_, settings), declared) =
             Reader::read::<(Common, S)>(&given).map_err(|e| anyhow!(e))?;
         self.declared = declared;
@@ -110,7 +134,7 @@ mod tests {
     fn a_change_outlives_a_restart_and_is_announced() {
         let folder = tempfile::tempdir().unwrap();
         let open =
-            || Store::open::<BrainSettings>(one("max_iterations", 9), folder.path().join("c"));
+            || Store::open::<BrainSettings>(one("max_iterations", 9), folder.path(), "brain");
         open().unwrap().0.change::<BrainSettings>(one("max_iterations", 3)).unwrap();
 
         let (store, settings) = open().unwrap();
@@ -122,7 +146,7 @@ mod tests {
     fn setting_a_value_back_removes_the_override() {
         let folder = tempfile::tempdir().unwrap();
         let (mut store, _) =
-            Store::open::<BrainSettings>(Values::new(), folder.path().join("c")).unwrap();
+            Store::open::<BrainSettings>(Values::new(), folder.path(), "brain").unwrap();
         for value in [3, 50] {
             store = store.change::<BrainSettings>(one("max_iterations", value)).unwrap().0;
         }
@@ -132,8 +156,9 @@ mod tests {
     #[test]
     fn refused_changes_store_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let file = folder.path().join("c");
-        let (store, _) = Store::open::<BrainSettings>(Values::new(), file.clone()).unwrap();
+        let file = folder.path().join("brain-parameters.json");
+        let (store, _) =
+            Store::open::<BrainSettings>(Values::new(), folder.path(), "brain").unwrap();
         let refusal = |name| store.change::<BrainSettings>(one(name, 0)).err().unwrap().to_string();
 
         assert!(refusal("max_iterations").contains("from 1 to 1000"));

@@ -69,6 +69,11 @@ impl Archive {
 
 impl Store {
     pub fn export(&self) -> Result<Archive> {
+        self.export_latest(i64::MAX)
+    }
+
+    /// Everything but the older exchanges.
+    pub fn export_latest(&self, exchanges: i64) -> Result<Archive> {
         let _one_moment = self.db.unchecked_transaction()?;
         Ok(Archive {
             format: FORMAT,
@@ -83,8 +88,8 @@ impl Store {
                 Ok(StoredNote { time: row.get(0)?, own: row.get(1)?, text: row.get(2)? })
             })?,
             exchanges: self.rows(
-                "SELECT time, own, compacted, user, assistant FROM exchanges ORDER BY id",
-                [],
+                "SELECT time, own, compacted, user, assistant FROM (SELECT * FROM exchanges ORDER BY id DESC LIMIT ?) ORDER BY id",
+[exchanges],
                 |row| {
                     let (time, own, compacted, user, assistant) = row.try_into()?;
                     Ok(StoredExchange { time, own, compacted, user, assistant })

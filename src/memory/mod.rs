@@ -21,6 +21,14 @@ const DISK_TIMEOUT: Duration = Duration::from_secs(30);
 pub enum Origin {
     Person,
     Robot,
+    /// The robot, going on with a goal that a person gave it.
+    Errand,
+}
+
+impl Origin {
+    pub fn is_own(self) -> bool {
+        self != Self::Person
+    }
 }
 
 /// Seconds since 1970.

@@ -145,7 +145,7 @@ impl Store {
         Timestamp(time): Timestamp,
         max_messages: usize,
     ) -> Result<()> {
-        let own = origin == Origin::Robot;
+        let own = origin.is_own();
         let change = self.db.transaction()?;
         change.execute(
             "INSERT INTO exchanges (time, own, compacted, user, assistant) VALUES (?, ?, 0, ?, ?)",

@@ -3,7 +3,12 @@
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 
 use futures::{StreamExt, TryStreamExt};
-use reqwest::{Method, RequestBuilder, Response, header::HeaderValue, redirect};
+use reqwest::{
+    Method, RequestBuilder, Response,
+    header::HeaderValue,
+    multipart::{Form, Part},
+    redirect,
+};
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::{sleep, timeout};
@@ -37,7 +42,9 @@ const OPTIONAL_FIELDS: [&str; 7] = [
 ];
 
 pub struct Client {
-    http: reqwest::Client,
+    connect_timeout: Duration,
+    /// With whether it is for a server on this machine.
+    http: RefCell<(bool, reqwest::Client)>,
     /// Pairs of a model and a field.
     refused: RefCell<BTreeSet<(String, &'static str)>>,
     last_body: RefCell<String>,
@@ -53,14 +60,24 @@ pub struct Call<'a> {
 
 impl Client {
     pub fn new(settings: &EndpointSettings) -> reqwest::Result<Self> {
-        // A redirect could carry the key and the pictures to another host.
-        let mut http = reqwest::Client::builder().redirect(redirect::Policy::none());
-        let host = settings.base_url.as_ref().and_then(|url| url.host_str());
-        if matches!(host, Some("localhost" | "127.0.0.1" | "[::1]")) {
-            http = http.no_proxy();
+        let (is_local, connect_timeout) =
+            (settings.base_url.as_ref().is_some_and(is_local), settings.connect_timeout);
+        let http = RefCell::new((is_local, http_client(is_local, connect_timeout)?));
+        Ok(Self {
+            connect_timeout,
+            http,
+            refused: RefCell::default(),
+            last_body: RefCell::default(),
+        })
+    }
+
+    /// The console can change the address while the node runs.
+    fn http_for(&self, address: &str) -> reqwest::Result<reqwest::Client> {
+        let is_local = address.parse().is_ok_and(|url| is_local(&url));
+        if self.http.borrow().0 != is_local {
+            self.http.replace((is_local, http_client(is_local, self.connect_timeout)?));
         }
-        let http = http.connect_timeout(settings.connect_timeout).build()?;
-        Ok(Self { http, refused: RefCell::default(), last_body: RefCell::default() })
+        Ok(self.http.borrow().1.clone())
     }
 
     pub fn to(&self, endpoint: Endpoint, key: Option<Key>, silence: Duration) -> Call<'_> {
@@ -75,6 +92,18 @@ impl Client {
     pub fn last_body(&self) -> String {
         self.last_body.borrow().clone()
     }
+}
+
+fn is_local(url: &reqwest::Url) -> bool {
+    matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
+}
+
+fn http_client(is_local: bool, connect_timeout: Duration) -> reqwest::Result<reqwest::Client> {
+    // A redirect could carry the key and the pictures to another host.
+    let http = reqwest::Client::builder()
+        .redirect(redirect::Policy::none())
+        .connect_timeout(connect_timeout);
+    if is_local { http.no_proxy() } else { http }.build()
 }
 
 impl Call<'_> {
@@ -126,6 +155,28 @@ impl Call<'_> {
     pub async fn complete(&self, request: &Request, meter: &Meter) -> Result<String, Failure> {
         let mut reply = String::new();
         self.stream(request, meter, |text| reply.push_str(text)).await.map(|()| reply)
+    }
+
+    /// Not retried: words that come late are worse than none.
+    pub async fn transcribe(
+        &self,
+        wav: Vec<u8>,
+        language: Option<String>,
+    ) -> Result<String, Failure> {
+        let file = Part::bytes(wav).file_name("speech.wav");
+        let fields = [("model", self.endpoint.model.clone()), ("response_format", "json".into())];
+        let form = (fields.into_iter().chain(language.map(|language| ("language", language))))
+            .fold(Form::new().part("file", file), |form, (name, value)| form.text(name, value));
+        let response =
+            self.send(self.request(Method::POST, "audio/transcriptions")?.multipart(form)).await?;
+        let answer: Value = serde_json::from_str(&self.read(response).await?).unwrap_or_default();
+        answer["text"].as_str().map(str::to_owned).ok_or_else(|| {
+            let no_text = Failure::new(
+                FailureKind::BadReply,
+                "The transcriber sent no text. Check base_url.",
+            );
+            Failure::inside(&answer).unwrap_or(no_text)
+        })
     }
 
     pub async fn list_models(&self) -> Result<Vec<String>, Failure> {
@@ -253,7 +304,11 @@ impl Call<'_> {
 
     fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
         let Endpoint { provider, api, .. } = &self.endpoint;
-        let mut request = self.client.http.request(method, format!("{api}/{path}"));
+        let http = self
+            .client
+            .http_for(api)
+            .map_err(|error| Failure::new(FailureKind::Lasting, error.to_string()))?;
+        let mut request = http.request(method, format!("{api}/{path}"));
         let is_own = self.endpoint.is_providers_own();
         if *provider == Provider::Anthropic {
             // Proxies know only the older version.

@@ -40,6 +40,10 @@ impl Provider {
         Facts { name, base_url, default_model, key_variable }
     }
 
+    pub fn default_transcriber(self) -> &'static str {
+        if self == Self::Groq { "whisper-large-v3-turbo" } else { "whisper-1" }
+    }
+
     /// The provider's own server.
     pub fn address(self) -> Option<Url> {
         self.facts().base_url.parse().ok()

@@ -70,10 +70,12 @@ impl Keys {
     }
 
     /// The key for `endpoint`. The one for any provider goes only to where the `main` model is.
-    pub fn find(&self, endpoint: &Endpoint, main: &Endpoint) -> Result<Option<Key>> {
+    pub fn find(&self, endpoint: &Endpoint, main: Option<&Endpoint>) -> Result<Option<Key>> {
         let from_environment = [endpoint.provider.facts().key_variable, ANY_KEY_VARIABLE]
             .into_iter()
-            .filter(|name| *name != ANY_KEY_VARIABLE || endpoint.origin == main.origin)
+            .filter(|name| {
+                *name != ANY_KEY_VARIABLE || main.is_some_and(|main| endpoint.origin == main.origin)
+            })
             .find_map(Key::from_variable);
         match from_environment {
             Some(key) if endpoint.is_providers_own() => Ok(Some(key)),

@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     Now,
-    base::{Axis, Base, Connection, Velocity},
+    base::{Axis, Base, Velocity},
     joints::{
         JointCommand, Joints, Plan,
         animations::{Animations, Color, Keyframe, parse_color},
@@ -19,7 +19,7 @@ use super::{
     lease::Lease,
 };
 use crate::{
-    body::{Body, Command, Direction, Done, Gaze, LeaseId, Meters, Outcome, Radians, Renewal},
+    body::{Command, Direction, Done, Gaze, LeaseId, Meters, Outcome, Radians, Renewal},
     config::motion::{GimbalAxis, MotionSettings},
 };
 
@@ -60,7 +60,7 @@ pub struct Control {
     pub settings: Arc<MotionSettings>,
     pub base: Base,
     pub joints: Joints,
-    animations: Animations,
+    pub animations: Animations,
     legs: Legs,
     lease: Lease,
     estopped: bool,
@@ -69,6 +69,8 @@ pub struct Control {
     fault: Option<String>,
     colors: VecDeque<(Duration, Color)>,
     gaze_until: BTreeMap<String, Duration>,
+    /// Whatever the joints are playing is a reflex.
+    is_wishing: bool,
 }
 
 impl Control {
@@ -85,36 +87,8 @@ impl Control {
             fault: None,
             colors: VecDeque::new(),
             gaze_until: BTreeMap::new(),
+            is_wishing: false,
         }
-    }
-
-    pub fn body(&self) -> Body {
-        let settings = &self.settings;
-        let joints = self.joints.ranges(settings);
-        let can_move = |name: &String| joints.iter().any(|joint| joint.name == *name);
-        let mut animations = self.animations.offered(settings);
-        animations.retain(|animation| {
-            let keyframes =
-                self.animations.keyframes(&animation.name, settings).unwrap_or_default();
-            keyframes.iter().flat_map(|keyframe| keyframe.radians.keys()).all(can_move)
-        });
-        Body {
-            estopped: self.estopped,
-            has_base: self.base.connection == Connection::Found || settings.gait.is_some(),
-            has_gimbal: settings.pan.iter().chain(&settings.tilt).any(|axis| can_move(&axis.joint)),
-            has_lights: settings.lights_topic.is_some(),
-            calibration: settings.calibration,
-            joints,
-            animations,
-        }
-    }
-
-    /// Whether everything that is configured has been found.
-    pub fn is_whole(&self) -> bool {
-        let body = self.body();
-        let joints: usize =
-            self.settings.controllers.values().map(|controller| controller.joints.len()).sum();
-        (body.has_base || self.settings.base.topic.is_none()) && body.joints.len() == joints
     }
 
     /// Ends any earlier lease. `id` must be random, so that no restart can bring an old one back.
@@ -127,6 +101,7 @@ impl Control {
             self.stop("Another script has taken over the robot.", now);
         }
         self.base.take_movement();
+        self.is_wishing = false;
         self.lease.grant(id, now.steady);
         Ok(())
     }
@@ -166,9 +141,10 @@ impl Control {
         mut radians: BTreeMap<String, f64>,
         now: Now,
     ) -> Result<(), String> {
-        if self.check_stop(now).is_err() || self.lease.is_held() {
+        if self.is_held(now) {
             return Ok(());
         }
+        self.is_wishing = true;
         self.gaze_until.retain(|_, until| now.steady < *until);
         if reflex == Reflex::Sway {
             radians.retain(|joint, _| !self.gaze_until.contains_key(joint));
@@ -180,6 +156,13 @@ impl Control {
                 .extend(plan.end_pose.into_keys().map(|joint| (joint, now.steady + GAZE_HOLD)));
         }
         Ok(())
+    }
+
+    /// Whether something that matters more than a reflex has the joints.
+    pub fn is_held(&self, now: Now) -> bool {
+        self.check_stop(now).is_err()
+            || self.lease.is_held()
+            || (self.joints.is_playing() && !self.is_wishing)
     }
 
     pub fn is_estopped(&self) -> bool {

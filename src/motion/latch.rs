@@ -1,6 +1,7 @@
 //! What `motion` must still know after a restart.
 
 use std::{
+    collections::BTreeMap,
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
@@ -8,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::files;
 
@@ -22,11 +24,16 @@ pub struct Seen {
 pub struct Latches {
     estop: PathBuf,
     seen: PathBuf,
+    animations: PathBuf,
 }
 
 impl Latches {
     pub fn new(data_dir: &Path) -> Self {
-        Self { estop: data_dir.join("estop"), seen: data_dir.join("sensors-seen.json") }
+        Self {
+            estop: data_dir.join("estop"),
+            seen: data_dir.join("sensors-seen.json"),
+            animations: data_dir.join("animations.json"),
+        }
     }
 
     /// Only a file that is certainly absent means released.
@@ -44,6 +51,19 @@ impl Latches {
         }
         fs::remove_file(&self.estop)
             .with_context(|| format!("Cannot remove {}", self.estop.display()))
+    }
+
+    /// Those made in the console, as it wrote them.
+    pub fn animations(&self) -> Result<BTreeMap<String, Value>> {
+        Ok(files::read_json(&self.animations)?.unwrap_or_default())
+    }
+
+    /// `None` deletes it.
+    pub fn keep_animation(&self, name: String, animation: Option<Value>) -> Result<()> {
+        let mut animations = self.animations()?;
+        animations.remove(&name);
+        animations.extend(animation.map(|animation| (name, animation)));
+        files::write_json(&self.animations, &animations)
     }
 
     pub fn seen(&self) -> Result<Seen> {

@@ -2,6 +2,7 @@
 
 mod base;
 mod control;
+mod description;
 mod joints;
 mod latch;
 mod lease;
@@ -18,18 +19,4 @@ pub struct Now {
     pub steady: Duration,
     /// The time that the robot moves in: the same, or the simulation's.
     pub robot: Duration,
-}
-
-/// Follows a clock but never goes back, as a simulation's does when it is reset.
-#[derive(Default)]
-struct Monotonic {
-    last_reading: Duration,
-    time: Duration,
-}
-
-impl Monotonic {
-    fn advance(&mut self, reading: Duration) -> Duration {
-        self.time += reading.saturating_sub(std::mem::replace(&mut self.last_reading, reading));
-        self.time
-    }
 }

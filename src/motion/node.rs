@@ -1,48 +1,44 @@
+mod estop;
+mod sensors;
+
 use std::{cell::RefCell, collections::BTreeMap, convert::Infallible, rc::Rc, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail};
-use futures::future::try_join_all;
-use glam::{DVec2, DVec3};
+use anyhow::{Context, Result};
 use r2r::{
     ServiceRequest,
-    autonomous_ai::{
-        msg::{self, JointWish},
-        srv::{Lease, Move},
-    },
-    geometry_msgs,
-    nav_msgs::msg::Odometry,
-    sensor_msgs::msg::{JointState, LaserScan},
-    std_msgs::msg::{self as std_msgs, Bool, ColorRGBA},
-    std_srvs::srv::Trigger,
+    autonomous_ai::srv::{Lease, Move},
+    std_msgs::msg::{Bool, ColorRGBA},
 };
 use tokio::{
-    sync::{Notify, mpsc},
+    sync::Notify,
     task::spawn_blocking,
     time::{Instant, MissedTickBehavior, interval, sleep},
 };
-use tracing::{error, info, warn};
+use tracing::warn;
 
 use super::{
-    Monotonic, Now,
-    base::{Connection, Pose, Scan},
-    control::{Control, Reflex},
-    joints::{JointCommand, animations::Animations, urdf},
+    Now,
+    base::Connection,
+    control::Control,
+    joints::{JointCommand, animations::Animations},
     latch::{Latches, Seen},
 };
 use crate::{
     body::{Body, LeaseId, Renewal},
-    config::motion::{MotionSettings, SensorSettings},
-    frames::Link,
+    config::motion::MotionSettings,
+    operations::{MotionOperation, STAGED_ANIMATION},
     ros::{
-        self, ControllerOutput, Misconfigured, Node, Publisher, Started, VelocityOutput,
-        motion_messages::{self, ACQUIRE, BODY_TOPIC, LEASE_SERVICE, MOVE_SERVICE, RELEASE, RENEW},
-        qos, respond,
+        self, Announcer, ControllerOutput, Health, Misconfigured, Node, Publisher, Started,
+        VelocityOutput,
+        motion_messages::{self, ACQUIRE, LEASE_SERVICE, MOVE_SERVICE, RELEASE, RENEW},
+        qos, respond, serve_operations,
     },
+    states::Posture,
 };
 
 const TICK: Duration = Duration::from_millis(20);
 const GRAPH_POLL: Duration = Duration::from_millis(100);
-const HEARTBEAT: Duration = Duration::from_millis(500);
+
 /// How long after start a base that is only now discovered may still be running on from before.
 const LATE_BASE: Duration = Duration::from_secs(10);
 const FAREWELL: Duration = Duration::from_millis(200);
@@ -58,6 +54,13 @@ pub async fn run(
         warn!("{failure:#}. Until then, a lidar and odometry are required.");
         Seen { lidar: true, odometry: true }
     });
+    for (name, animation) in
+        latches.animations().inspect_err(|failure| warn!("{failure:#}.")).unwrap_or_default()
+    {
+        if let Err(failure) = control.animations.save(&name, Some(animation), &initial) {
+            warn!("The saved animation {name} does not fit this robot: {failure:#}");
+        }
+    }
     let motion = Motion::new(node, control, latches).await?;
 
     let follow_settings = async {
@@ -70,6 +73,7 @@ pub async fn run(
         tokio::try_join!(
             motion.serve_estop(),
             motion.serve_scripts(),
+            serve_operations(&motion.node, |operation| motion.operate(operation)),
             motion.read_sensors(&initial),
             motion.watch_outputs(),
             motion.watch_sensors(&initial),
@@ -81,13 +85,10 @@ pub async fn run(
     result.map(drop)
 }
 
-/// A sensor's message, on its way from the spinning thread to the control.
-type Reading = Box<dyn FnOnce(&Motion, Now) + Send>;
-
 struct Motion {
     node: Node,
     started: Instant,
-    simulated: RefCell<Monotonic>,
+
     control: RefCell<Control>,
     latches: Latches,
     button_pressed: Notify,
@@ -96,8 +97,8 @@ struct Motion {
     controllers: BTreeMap<String, ControllerOutput>,
     lights: Option<Publisher<ColorRGBA>>,
     lock: Publisher<Bool>,
-    body: Publisher<msg::Body>,
-    announced: RefCell<Option<(Body, Instant)>>,
+    body: Announcer<Body>,
+    posture: Announcer<Posture>,
     last_complaint: RefCell<String>,
 }
 
@@ -111,7 +112,7 @@ impl Motion {
         }
         let motion = Self {
             started: Instant::now(),
-            simulated: RefCell::default(),
+
             control: RefCell::new(control),
             latches,
             button_pressed: Notify::new(),
@@ -125,8 +126,8 @@ impl Motion {
                 None => None,
             },
             lock: node.publisher("motion/estop_lock", qos::latched(1)).await?,
-            body: node.publisher(BODY_TOPIC, qos::latched(1)).await?,
-            announced: RefCell::default(),
+            body: Announcer::new(&node).await?,
+            posture: Announcer::new(&node).await?,
             last_complaint: RefCell::default(),
             node,
         };
@@ -137,13 +138,7 @@ impl Motion {
     }
 
     fn now(&self) -> Now {
-        let steady = self.started.elapsed();
-        let simulated = self
-            .node
-            .clock
-            .simulated_time()
-            .map(|reading| self.simulated.borrow_mut().advance(reading));
-        Now { steady, robot: simulated.unwrap_or(steady) }
+        Now { steady: self.started.elapsed(), robot: self.node.clock.elapsed() }
     }
 
     fn tick(&self) {
@@ -223,6 +218,9 @@ impl Motion {
             self.tick();
         }
         respond(request, motion_messages::lease_response(held));
+        if operation == ACQUIRE {
+            self.announce_posture();
+        }
     }
 
     fn on_move(&self, request: ServiceRequest<Move::Service>) {
@@ -239,66 +237,6 @@ impl Motion {
         }
     }
 
-    /// The robot stops before anything is logged or stored.
-    fn estop(&self, cause: &str) {
-        let was_estopped = self.control.borrow().is_estopped();
-        self.control.borrow_mut().estop(self.now());
-        self.tick();
-        self.announce();
-        if !was_estopped {
-            warn!("Emergency stop ({cause}). To move again, call motion/release_estop.");
-        }
-    }
-
-    async fn serve_estop(&self) -> Result<Infallible> {
-        let mut stops = self.node.service::<Trigger::Service>("motion/estop").await?;
-        let mut releases = self.node.service::<Trigger::Service>("motion/release_estop").await?;
-        let answer =
-            |request, success, message| respond(request, Trigger::Response { success, message });
-        loop {
-            tokio::select! {
-                biased;
-                Some(request) = stops.recv() => {
-                    self.estop("motion/estop was called");
-                    answer(request, true, self.store_estop().await);
-                }
-                () = self.button_pressed.notified() => {
-                    self.estop("the button was pressed");
-                    self.store_estop().await;
-                }
-                Some(request) = releases.recv() => match self.release_estop().await {
-                    Ok(()) => answer(request, true, "Released.".into()),
-                    Err(failure) => answer(request, false, format!("{failure:#}")),
-                },
-            }
-        }
-    }
-
-    async fn store_estop(&self) -> String {
-        match self.on_disk(Latches::engage).await {
-            Ok(()) => "Stopped.".into(),
-            Err(failure) => {
-                let message =
-                    format!("Stopped, but the stop would not outlast a restart: {failure:#}");
-                error!("{message}");
-                message
-            }
-        }
-    }
-
-    async fn release_estop(&self) -> Result<()> {
-        self.control.borrow().may_release_estop(self.now()).map_err(|reason| anyhow!(reason))?;
-        self.on_disk(Latches::release).await?;
-        let released = self.control.borrow_mut().release_estop(self.now());
-        if let Err(reason) = released {
-            self.store_estop().await;
-            bail!(reason);
-        }
-        self.announce();
-        info!("The emergency stop is released.");
-        Ok(())
-    }
-
     /// Off this thread, because a slow disk must not hold up the control loop.
     async fn on_disk(
         &self,
@@ -309,13 +247,44 @@ impl Motion {
     }
 
     fn announce(&self) {
-        let body = self.control.borrow().body();
-        let mut announced = self.announced.borrow_mut();
-        if announced.as_ref().is_none_or(|(last, at)| *last != body || at.elapsed() >= HEARTBEAT) {
-            self.lock.send(&Bool { data: body.estopped });
-            self.body.send(&body.clone().into());
-            *announced = Some((body, Instant::now()));
+        let (control, now) = (self.control.borrow(), self.now());
+        if self.body.announce(control.body()) {
+            self.lock.send(&Bool { data: control.is_estopped() });
+            self.node.set_health(match control.base.sensors.check(&control.settings, now.steady) {
+                _ if control.is_estopped() => Health::Error("The emergency stop is on.".into()),
+                Err(problem) => Health::Warning(problem),
+                Ok(()) if control.is_whole() => Health::Ok("Ready.".into()),
+                Ok(()) => {
+                    Health::Warning("The base or a joint that is configured is missing.".into())
+                }
+            });
         }
+        self.announce_posture();
+    }
+
+    fn announce_posture(&self) {
+        self.posture
+            .announce(self.control.borrow().posture(|name| self.is_taken(name), self.now()));
+    }
+
+    fn is_taken(&self, controller: &str) -> bool {
+        self.controllers.get(controller).is_some_and(ControllerOutput::is_taken)
+    }
+
+    async fn operate(&self, operation: MotionOperation) -> Result<serde_json::Value> {
+        let settings = self.control.borrow().settings.clone();
+        let save = |name: &str, animation| {
+            self.control.borrow_mut().animations.save(name, animation, &settings)
+        };
+        match operation {
+            MotionOperation::Animations => {}
+            MotionOperation::Stage(animation) => save(STAGED_ANIMATION, Some(animation))?,
+            MotionOperation::Save { name, animation } => {
+                save(&name, animation.clone())?;
+                self.on_disk(move |latches| latches.keep_animation(name, animation)).await?;
+            }
+        }
+        Ok(self.control.borrow().animations.sources(&settings))
     }
 
     async fn watch_outputs(&self) -> Result<Infallible> {
@@ -353,163 +322,5 @@ impl Motion {
             }
             sleep(GRAPH_POLL).await;
         }
-    }
-
-    /// A sensor counts as seen once it is on the graph, so that one that never speaks is missed too.
-    async fn watch_sensors(&self, settings: &MotionSettings) -> Result<()> {
-        let is_found = async |sensor: &SensorSettings| match &sensor.topic {
-            Some(topic) if !sensor.configured => {
-                anyhow::Ok(!self.node.publishers(topic).await?.is_empty())
-            }
-            _ => Ok(false),
-        };
-        let mut stored = self.control.borrow().base.sensors.seen;
-        while !(stored.lidar && stored.odometry) {
-            let seen = Seen {
-                lidar: stored.lidar || is_found(&settings.lidar.sensor).await?,
-                odometry: stored.odometry || is_found(&settings.odometry).await?,
-            };
-            if std::mem::replace(&mut stored, seen) != seen {
-                self.control.borrow_mut().base.sensors.seen = seen;
-                if let Err(failure) = self.on_disk(move |latches| latches.remember(seen)).await {
-                    warn!(
-                        "After a restart, the robot will not know which sensors it has: {failure:#}"
-                    );
-                }
-            }
-            sleep(GRAPH_POLL).await;
-        }
-        Ok(())
-    }
-
-    async fn read_sensors(&self, settings: &MotionSettings) -> Result<()> {
-        let (sender, mut readings) = mpsc::channel::<Reading>(1024);
-        let node = &self.node;
-        if let Some(topic) = &settings.odometry.topic {
-            node.subscribe(topic, qos::sensor(), relay(&sender, Self::on_odometry)).await?;
-        }
-        if let Some(topic) = &settings.lidar.sensor.topic {
-            node.subscribe(topic, qos::sensor(), relay(&sender, Self::on_scan)).await?;
-            node.subscribe_to_frames(relay(&sender, Self::on_frames)).await?;
-        }
-        if !settings.controllers.is_empty() {
-            if let Some(topic) = &settings.joint_states_topic {
-                node.subscribe(topic, qos::sensor(), relay(&sender, Self::on_joint_states)).await?;
-            }
-            if let Some(topic) = &settings.description_topic {
-                node.subscribe(topic, qos::latched(1), relay(&sender, Self::on_description))
-                    .await?;
-            }
-            node.subscribe(
-                "_internal/motion/wish",
-                qos::reliable(5),
-                relay(&sender, Self::on_wish),
-            )
-            .await?;
-        }
-        let switches = &settings.switches;
-        let topics = switches.button.iter().chain(&switches.front).chain(&switches.rear);
-        // Subscribed to from the start, a switch's topic is one that no script may publish to.
-        for topic in topics.clone() {
-            node.subscribe(topic, qos::sensor(), |_: Bool| {}).await?;
-        }
-        let follow_switches = try_join_all(topics.map(|topic| {
-            let name = topic.clone();
-            let on_switch =
-                move |motion: &Self, Bool { data }, now| motion.on_switch(name.clone(), data, now);
-            node.follow(topic, "std_msgs/msg/Bool", relay(&sender, on_switch))
-        }));
-        let read = async {
-            while let Some(reading) = readings.recv().await {
-                reading(self, self.now());
-            }
-            Ok(())
-        };
-        tokio::try_join!(follow_switches, read).map(drop)
-    }
-
-    fn on_odometry(&self, odometry: Odometry, now: Now) {
-        let geometry_msgs::msg::Pose { position, orientation } = odometry.pose.pose;
-        let yaw = (ros::rotation(&orientation) * DVec3::X).truncate().to_angle();
-        let pose = Pose { position: DVec2::new(position.x, position.y), yaw };
-        self.control.borrow_mut().base.sensors.on_odometry(pose, now.steady);
-    }
-
-    fn on_scan(&self, scan: LaserScan, now: Now) {
-        let LaserScan { header, angle_min, angle_increment, range_min, range_max, ranges, .. } =
-            scan;
-        let scan = Scan {
-            frame: header.frame_id,
-            angle_min,
-            angle_increment,
-            range_min,
-            range_max,
-            ranges,
-        };
-        let mut control = self.control.borrow_mut();
-        let age = if control.settings.lidar.check_stamps {
-            self.node.clock.age(&header.stamp)
-        } else {
-            Duration::ZERO
-        };
-        control.base.on_scan(scan, age, now);
-    }
-
-    fn on_frames(&self, links: Vec<Link>, _: Now) {
-        self.control.borrow_mut().base.sensors.frames.extend(links);
-    }
-
-    fn on_switch(&self, topic: String, is_on: bool, now: Now) {
-        let mut control = self.control.borrow_mut();
-        let is_button = control.settings.switches.button.as_ref() == Some(&topic);
-        if is_on && is_button && !control.is_estopped() {
-            self.button_pressed.notify_one();
-        }
-        control.base.sensors.on_switch(topic, is_on, now.steady);
-    }
-
-    fn on_joint_states(&self, JointState { name, position, .. }: JointState, now: Now) {
-        let control = &mut *self.control.borrow_mut();
-        control.joints.states.report(
-            name.into_iter().zip(position).collect(),
-            &control.settings,
-            now.steady,
-        );
-    }
-
-    fn on_description(&self, description: std_msgs::String, _: Now) {
-        match urdf::limits(&description.data) {
-            Ok(limits) => self.control.borrow_mut().joints.states.described = limits,
-            Err(failure) => {
-                warn!("robot_description is not a URDF, so it gives no joint limits: {failure}")
-            }
-        }
-    }
-
-    fn on_wish(&self, JointWish { source, joints, positions }: JointWish, now: Now) {
-        let reflex = if source == JointWish::GAZE as u8 { Reflex::Gaze } else { Reflex::Sway };
-        let wished = self.control.borrow_mut().wish(
-            reflex,
-            joints.into_iter().zip(positions).collect(),
-            now,
-        );
-        if let Err(reason) = wished
-            && self.last_complaint.replace(reason.clone()) != reason
-        {
-            warn!("{reason}");
-        }
-    }
-}
-
-/// A subscription's callback that has `handle` run on the control's thread.
-fn relay<T: Send + 'static, F: Fn(&Motion, T, Now) + Clone + Send + 'static>(
-    readings: &mpsc::Sender<Reading>,
-    handle: F,
-) -> impl FnMut(T) + Clone + Send + use<T, F> {
-    let readings = readings.clone();
-    move |message| {
-        let handle = handle.clone();
-        // A full queue means that the control has stalled, and then the sensors should look stale.
-        let _ = readings.try_send(Box::new(move |motion, now| handle(motion, message, now)));
     }
 }

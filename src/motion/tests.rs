@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::{
@@ -361,15 +361,6 @@ fn late_scans_and_a_blind_lidar_stop_the_robot() {
     assert!(rig.run(Command::Turn(Radians(1.0), None)).unwrap_err().contains("no readings"));
 }
 
-#[test]
-fn simulated_time_goes_on_from_a_reset() {
-    let mut clock = super::Monotonic::default();
-    assert_eq!(
-        [50, 60, 1, 3].map(|reading| clock.advance(Duration::from_secs(reading)).as_secs()),
-        [50, 60, 60, 62]
-    );
-}
-
 #[derive(Clone, Debug)]
 enum Event {
     Command(Command),
@@ -454,7 +445,7 @@ impl Rig {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 1000, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded(1000))]
 
     #[test]
     fn nothing_gets_a_velocity_or_a_joint_past_its_limit(events in prop::collection::vec(event(), 1..60)) {

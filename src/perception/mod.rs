@@ -1,4 +1,10 @@
 //! Makes sense of the camera.
 
-mod frame;
+mod composite;
+mod faces;
+mod grid;
 pub mod node;
+mod picture;
+mod presence;
+mod scene;
+mod watcher;

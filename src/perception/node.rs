@@ -1,163 +1,90 @@
-use std::{convert::Infallible, sync::Arc, time::Duration};
+mod camera;
+mod people;
 
-use anyhow::{Context, Result, bail};
+use std::{cell::RefCell, convert::Infallible};
+
+use anyhow::Result;
+use camera::Camera;
+use image::RgbImage;
 use r2r::{
     autonomous_ai::srv::Capture,
     sensor_msgs::msg::{CompressedImage, Image},
-    std_msgs::msg::{self as std_msgs, Header},
+    std_msgs::msg::{Empty, Header},
 };
-use tokio::{
-    sync::watch,
-    time::{Instant, sleep, timeout},
-};
-use tracing::{info, warn};
 
-use super::frame::Frame;
+use super::{composite::Captures, picture};
 use crate::{
     config::perception::PerceptionSettings,
-    ros::{self, CAMERA_PROBLEM_TOPIC, CAPTURE_SERVICE, Node, Started, qos, respond},
+    ros::{
+        self, Node, Started,
+        names::{CAPTURE_SERVICE, COMPOSITE_TOPIC, SHUTTER_TOPIC},
+        qos, respond,
+    },
 };
 
-const HEARTBEAT: Duration = Duration::from_millis(500);
-
-struct Arrival {
-    frame: Frame,
-    header: Header,
-    at: Instant,
-}
-
-struct Perception {
-    node: Node,
-    settings: watch::Receiver<Arc<PerceptionSettings>>,
-    latest: watch::Sender<Option<Arc<Arrival>>>,
-}
+/// The longest side of a picture for a captioner or a person.
+const SINGLE_PIXELS: u32 = 640;
 
 pub async fn run(
     Started { node, settings, shutdown, .. }: Started<PerceptionSettings>,
 ) -> Result<()> {
-    let perception = Perception { node, settings, latest: watch::Sender::new(None) };
-    let work =
-        async { tokio::try_join!(perception.receive(), perception.serve(), perception.report()) };
+    let camera = Camera::new(node.clone(), settings);
+    let work = async {
+        tokio::try_join!(
+            camera.receive(),
+            camera.report(),
+            serve_pictures(&node, &camera),
+            people::watch(&node, &camera),
+        )
+    };
     shutdown.run_until_cancelled(work).await.transpose().map(drop)
 }
 
-impl Perception {
-    async fn receive(&self) -> Result<()> {
-        let Some(topic) = self.settings.borrow().camera_topic.clone() else { return Ok(()) };
-        let latest = self.latest.clone();
-        let keep = move |frame, header| {
-            latest.send_replace(Some(Arc::new(Arrival { frame, header, at: Instant::now() })));
-        };
-        let keep_raw = keep.clone();
-        let on_raw = move |Image { header, encoding, width, height, step, data, .. }| {
-            keep_raw(Frame::Raw { encoding, width, height, step, data }, header);
-        };
-        let on_compressed =
-            move |CompressedImage { header, data, .. }| keep(Frame::Compressed(data), header);
-        tokio::try_join!(
-            self.node.follow(&topic, "sensor_msgs/msg/Image", on_raw),
-            self.node.follow(&topic, "sensor_msgs/msg/CompressedImage", on_compressed),
-        )
-        .map(drop)
-    }
+async fn serve_pictures(node: &Node, camera: &Camera) -> Result<Infallible> {
+    let compressed = node.publisher(COMPOSITE_TOPIC, qos::latched(1)).await?;
+    let for_rviz = node.publisher("perception/composite", qos::latched(1)).await?;
+    let shutter = node.publisher(SHUTTER_TOPIC, qos::reliable(1)).await?;
+    let requests = node.service::<Capture::Service>(CAPTURE_SERVICE).await?;
+    let captures = RefCell::new(Captures::default());
 
-    async fn serve(&self) -> Result<Infallible> {
-        let pictures =
-            self.node.publisher("perception/composite/compressed", qos::latched(1)).await?;
-        let mut requests = self.node.service::<Capture::Service>(CAPTURE_SERVICE).await?;
-        while let Some(request) = requests.recv().await {
-            match self.capture(request.message.max_age).await {
-                Ok(picture) => {
-                    respond(
-                        request,
-                        Capture::Response { jpeg: picture.data.clone(), error: String::new() },
-                    );
-                    pictures.send(&picture);
-                }
-                Err(failure) => {
-                    respond(
-                        request,
-                        Capture::Response {
-                            jpeg: Vec::new(),
-                            error: ros::string(&format!("{failure:#}")),
-                        },
-                    );
-                }
+    ros::handle_each(requests, async |request| {
+        let Capture::Request { kind, max_age } = request.message;
+        let settings = camera.settings();
+        let taken = camera.fresh_frame(max_age).await.and_then(|(frame, header)| {
+            let image = match kind == Capture::Request::COMPOSITE as u8 {
+                true => captures.borrow_mut().add(&frame, settings.picture_size)?,
+                false => picture::shrink(&frame, SINGLE_PIXELS.min(settings.picture_size))?,
+            };
+            Ok((picture::jpeg(&image)?, image, header))
+        });
+        let (jpeg, image, header) = match taken {
+            Ok(taken) => taken,
+            Err(failure) => {
+                let error = ros::string(&format!("{failure:#}"));
+                return respond(request, Capture::Response { jpeg: Vec::new(), error });
             }
-        }
-        bail!("The ROS thread has stopped")
-    }
-
-    async fn capture(&self, max_age_seconds: f64) -> Result<CompressedImage> {
-        let asked = Instant::now();
-        if let Some(problem) = self.problem().await? {
-            bail!(problem);
-        }
-        let settings = self.settings.borrow().clone();
-        let mut latest = self.latest.subscribe();
-        let is_fresh = |arrival: &Arc<Arrival>| {
-            asked.duration_since(arrival.at).as_secs_f64() <= max_age_seconds
         };
-        let fresh = timeout(
-            settings.camera_timeout,
-            latest.wait_for(|latest| latest.as_ref().is_some_and(is_fresh)),
-        );
-        let arrival = (fresh.await.ok().and_then(|latest| latest.ok()?.clone()))
-            .context("The camera has stopped sending frames. Check its driver.")?;
-        Ok(CompressedImage {
-            header: arrival.header.clone(),
+        respond(request, Capture::Response { jpeg: jpeg.clone(), error: String::new() });
+        if kind == Capture::Request::PREVIEW as u8 {
+            return;
+        }
+        if settings.shutter_sound {
+            shutter.send(&Empty {});
+        }
+        compressed.send(&CompressedImage {
+            header: header.clone(),
             format: "jpeg".into(),
-            data: arrival
-                .frame
-                .to_jpeg(settings.picture_size)
-                .context("The camera cannot be read")?,
-        })
-    }
-
-    /// Why no picture can be had, with the cure.
-    async fn problem(&self) -> Result<Option<String>> {
-        let settings = self.settings.borrow().clone();
-        let Some(topic) = &settings.camera_topic else {
-            return Ok(Some("This robot has no camera: camera.topic is empty.".into()));
-        };
-        let silence = self.latest.borrow().as_ref().map(|arrival| arrival.at.elapsed());
-        if silence.is_some_and(|silence| silence <= settings.camera_timeout) {
-            return Ok(None);
+            data: jpeg,
+        });
+        if for_rviz.subscribers() > 0 {
+            for_rviz.send(&message(image, header));
         }
-        let name = self.node.resolve(topic)?;
-        Ok(Some(match self.node.publishers(topic).await?.as_slice() {
-            [] => format!("No camera publishes on {name}. Start its driver, or set camera.topic."),
-            [(other, _), ..] if !other.ends_with("Image") => {
-                format!("{name} carries {other}, not images. Set camera.topic.")
-            }
-            _ => format!(
-                "A camera is on {name}, but no frames arrive. If it is running, DDS may be losing large \
-                 best-effort frames: make its publisher reliable, or set camera.topic to its compressed topic."
-            ),
-        }))
-    }
+    })
+    .await
+}
 
-    async fn report(&self) -> Result<Infallible> {
-        let problems = self.node.publisher(CAMERA_PROBLEM_TOPIC, qos::latched(1)).await?;
-        let started = Instant::now();
-        let mut logged = None;
-        loop {
-            let problem = self.problem().await?;
-            if problem.is_none() || started.elapsed() > ros::DISCOVERY {
-                problems.send(&std_msgs::String { data: problem.clone().unwrap_or_default() });
-            }
-            if problem != logged && started.elapsed() > ros::DISCOVERY * 2 {
-                match &problem {
-                    Some(problem) => warn!("{problem}"),
-                    None => info!("The camera is sending frames."),
-                }
-                logged.clone_from(&problem);
-            }
-            let mut latest = self.latest.subscribe();
-            tokio::select! {
-                () = sleep(HEARTBEAT) => {}
-                _ = latest.changed(), if problem.is_some() => {}
-            }
-        }
-    }
+fn message(image: RgbImage, header: Header) -> Image {
+    let (width, height) = image.dimensions();
+    let (encoding, data) = ("rgb8".into(), image.into_raw());
+    Image { header, width, height, step: width * 3, encoding, is_bigendian: 0, data }
 }

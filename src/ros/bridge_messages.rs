@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub const CATALOG_TOPIC: &str = "skill_bridge/catalog";
-pub const STATE_TOPIC: &str = "_internal/skill_bridge/state";
+
 pub const CALL_SERVICE: &str = "_internal/skill_bridge/call";
 pub const KEEP_SERVICE: &str = "_internal/skill_bridge/keep";
 

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow};
 use r2r::QosProfile;
 use serde_json::Value;
 use tokio::{
-    sync::{Notify, oneshot, watch},
+    sync::{Notify, mpsc as queue, oneshot, watch},
     time::{Instant, sleep, timeout},
 };
 use tracing::error;
@@ -25,6 +25,9 @@ use crate::schema::Schema;
 
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 const MATCH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Enough for audio, in small messages, to outlast a busy moment.
+const DEPTH: usize = 50;
 
 type Job = Box<dyn FnOnce(&mut Endpoints) + Send>;
 /// A name and a type.
@@ -47,8 +50,8 @@ struct Caller {
 
 struct Listener {
     subscription: Subscription,
-    is_wanted: Box<dyn Fn(&Value) -> bool + Send>,
-    latest: watch::Sender<Option<(Value, Instant)>>,
+    deliver: Box<dyn Fn(Value) + Send>,
+    is_unwanted: Box<dyn Fn() -> bool + Send>,
 }
 
 struct Endpoints {
@@ -160,16 +163,61 @@ impl Bus {
         message_type: &str,
         is_wanted: impl Fn(&Value) -> bool + Send + 'static,
     ) -> Result<Latest> {
+        let (latest, receiver) = watch::channel(None);
+        let sender = latest.clone();
+        let keep = move |message| {
+            if is_wanted(&message) {
+                latest.send_replace(Some((message, Instant::now())));
+            }
+        };
+        self.subscribe(topic, message_type, keep, move || sender.is_closed())
+            .await
+            .map(|()| receiver)
+    }
+
+    /// Waits for a publisher, then gives every message of its type, until the receiver is dropped.
+    pub async fn stream(&self, topic: &str) -> Result<queue::Receiver<Value>> {
+        let message_type = loop {
+            match self.node.publishers(topic).await?.pop() {
+                Some((message_type, _)) => break message_type,
+                None => sleep(Duration::from_millis(250)).await,
+            }
+        };
+        let (messages, receiver) = queue::channel(256);
+        let sender = messages.clone();
+        // A reader that is this far behind has no use for more.
+        let deliver = move |message| drop(messages.try_send(message));
+        self.subscribe(&self.node.resolve(topic)?, &message_type, deliver, move || {
+            sender.is_closed()
+        })
+        .await?;
+        Ok(receiver)
+    }
+
+    async fn subscribe(
+        &self,
+        topic: &str,
+        message_type: &str,
+        deliver: impl Fn(Value) + Send + 'static,
+        is_unwanted: impl Fn() -> bool + Send + 'static,
+    ) -> Result<()> {
         let offered: Vec<QosProfile> =
             self.node.publishers(topic).await?.into_iter().map(|(_, qos)| qos).collect();
         let qos = if offered.is_empty() { qos::sensor() } else { qos::matching(&offered) };
         let (topic, message_type) = (topic.to_owned(), message_type.to_owned());
         self.run(move |bus| {
-            let subscription =
-                Subscription::new(&bus.graph, &topic, bus.types.message(&message_type)?, qos)?;
-            let (latest, receiver) = watch::channel(None);
-            bus.listeners.push(Listener { subscription, is_wanted: Box::new(is_wanted), latest });
-            Ok(receiver)
+            let subscription = Subscription::new(
+                &bus.graph,
+                &topic,
+                bus.types.message(&message_type)?,
+                qos.keep_last(DEPTH),
+            )?;
+            bus.listeners.push(Listener {
+                subscription,
+                deliver: Box::new(deliver),
+                is_unwanted: Box::new(is_unwanted),
+            });
+            Ok(())
         })
         .await
     }
@@ -221,7 +269,7 @@ impl Endpoints {
                 Ok(job) => job(&mut self),
                 Err(mpsc::TryRecvError::Disconnected) => return Ok(()),
                 Err(mpsc::TryRecvError::Empty) => {
-                    self.listeners.retain(|listener| !listener.latest.is_closed());
+                    self.listeners.retain(|listener| !(listener.is_unwanted)());
                     let clients: Vec<_> =
                         self.callers.values().map(|caller| &caller.client).collect();
                     let subscriptions: Vec<_> =
@@ -245,9 +293,7 @@ impl Endpoints {
             }
         }
         for listener in &self.listeners {
-            if let Some(message) = listener.subscription.take().filter(&listener.is_wanted) {
-                listener.latest.send_replace(Some((message, Instant::now())));
-            }
+            listener.subscription.take().into_iter().for_each(&listener.deliver);
         }
     }
 

@@ -1,6 +1,6 @@
 use std::{
     sync::{Arc, Mutex},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use r2r::builtin_interfaces::msg::Time;
@@ -8,39 +8,85 @@ use r2r::builtin_interfaces::msg::Time;
 /// The node's ROS clock, which follows `/clock` under `use_sim_time`.
 #[derive(Clone)]
 pub struct Clock {
-    pub(super) ros: Arc<Mutex<r2r::Clock>>,
-    pub(super) simulated: bool,
+    ros: Arc<Mutex<r2r::Clock>>,
+    simulated: bool,
+    started: Instant,
+
+    passed: Arc<Mutex<Monotonic>>,
 }
 
 impl Clock {
+    pub(super) fn new(ros: Arc<Mutex<r2r::Clock>>, simulated: bool) -> Self {
+        Self { ros, simulated, started: Instant::now(), passed: Arc::default() }
+    }
+
     pub fn stamp(&self) -> Time {
         r2r::Clock::to_builtin_time(&self.now())
     }
 
     /// How long ago `stamp` was; zero if it was left unset, or is yet to come.
     pub fn age(&self, stamp: &Time) -> Duration {
-        let stamp = Duration::from_secs(stamp.sec.max(0).unsigned_abs().into())
-            + Duration::from_nanos(stamp.nanosec.into());
+        let stamp = duration(stamp);
         if stamp.is_zero() { stamp } else { self.now().saturating_sub(stamp) }
     }
 
-    /// Simulated time, which is zero until `/clock` is heard; `None` on a real robot.
-    pub fn simulated_time(&self) -> Option<Duration> {
-        self.simulated.then(|| self.now())
+    pub fn until(&self, stamp: &Time) -> Duration {
+        duration(stamp).saturating_sub(self.now())
+    }
+
+    /// The robot's time, which never goes back. If simulated, it is zero until `/clock` is heard.
+    pub fn elapsed(&self) -> Duration {
+        match self.passed.lock() {
+            Ok(mut passed) if self.simulated => passed.advance(self.now()),
+            _ => self.started.elapsed(),
+        }
     }
 
     /// Waits for `duration` of the robot's time, which never ends if a simulation has stalled.
     pub async fn sleep(&self, duration: Duration) {
-        let Some(start) = self.simulated_time() else {
+        if !self.simulated {
             return tokio::time::sleep(duration).await;
-        };
-        // The difference, not a deadline, so that a simulation that is reset ends the wait too.
-        while self.now().abs_diff(start) < duration {
+        }
+        let end = self.elapsed() + duration;
+        while self.elapsed() < end {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
     }
 
     fn now(&self) -> Duration {
         self.ros.lock().ok().and_then(|mut clock| clock.get_now().ok()).unwrap_or_default()
+    }
+}
+
+fn duration(stamp: &Time) -> Duration {
+    Duration::from_secs(stamp.sec.max(0).unsigned_abs().into())
+        + Duration::from_nanos(stamp.nanosec.into())
+}
+
+/// Follows a clock but never goes back, as a simulation's does when it is reset.
+#[derive(Default)]
+struct Monotonic {
+    last_reading: Duration,
+    time: Duration,
+}
+
+impl Monotonic {
+    fn advance(&mut self, reading: Duration) -> Duration {
+        self.time += reading.saturating_sub(std::mem::replace(&mut self.last_reading, reading));
+        self.time
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    #[test]
+    fn simulated_time_goes_on_from_a_reset() {
+        let mut clock = super::Monotonic::default();
+        assert_eq!(
+            [50, 60, 1, 3].map(|reading| clock.advance(Duration::from_secs(reading)).as_secs()),
+            [50, 60, 60, 62]
+        );
     }
 }

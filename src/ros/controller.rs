@@ -1,42 +1,119 @@
-use std::time::Duration;
+//! A joint controller's command topic, and whether anyone else is using it.
+
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
 
 use anyhow::Result;
 use r2r::{
+    action_msgs::msg::{GoalStatus, GoalStatusArray},
     builtin_interfaces,
     std_msgs::msg::Float64MultiArray,
     trajectory_msgs::msg::{JointTrajectory, JointTrajectoryPoint},
 };
 
-use super::{Node, Publisher, qos};
+use super::{Clock, Node, Publisher, qos};
 use crate::config::motion::{Controller, ControllerKind};
 
-/// A joint controller's command topic.
-pub enum ControllerOutput {
+/// A node that streams commands is taken to have finished after this long without one.
+const STREAM_GAP: Duration = Duration::from_millis(500);
+const REMEMBERED_COMMANDS: usize = 64;
+
+pub struct ControllerOutput {
+    topic: Topic,
+    clock: Clock,
+    others: Others,
+}
+
+enum Topic {
     Trajectory(Publisher<JointTrajectory>, Vec<String>),
     Forward(Publisher<Float64MultiArray>),
 }
 
-impl ControllerOutput {
-    pub async fn new(node: &Node, Controller { topic, kind, joints }: &Controller) -> Result<Self> {
-        Ok(match kind {
-            ControllerKind::Trajectory => {
-                Self::Trajectory(node.publisher(topic, qos::reliable(1)).await?, joints.clone())
-            }
-            ControllerKind::Forward => {
-                Self::Forward(node.publisher(topic, qos::reliable(1)).await?)
-            }
-        })
+#[derive(Clone, Default)]
+struct Others(Arc<Mutex<Traffic>>);
+
+#[derive(Default)]
+struct Traffic {
+    /// Where our latest commands end. r2r does not say who sent a message.
+    ours: VecDeque<Vec<f64>>,
+    taken_until: Duration,
+    has_goal: bool,
+}
+
+impl Others {
+    fn traffic(&self) -> MutexGuard<'_, Traffic> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    fn sending(&self, end: &[f64]) {
+        let ours = &mut self.traffic().ours;
+        ours.truncate(REMEMBERED_COMMANDS);
+        ours.push_front(end.into());
+    }
+
+    fn heard(&self, end: &Vec<f64>, ends_at: Duration) {
+        let mut traffic = self.traffic();
+        if !traffic.ours.contains(end) {
+            traffic.taken_until = ends_at + STREAM_GAP;
+        }
+    }
+}
+
+impl ControllerOutput {
+    pub async fn new(node: &Node, Controller { topic, kind, joints }: &Controller) -> Result<Self> {
+        let others = Others::default();
+        let (heard, clock) = (others.clone(), node.clock.clone());
+        let topic = match kind {
+            ControllerKind::Trajectory => {
+                let on_command = move |JointTrajectory { header, points, .. }| {
+                    if let Some(JointTrajectoryPoint { positions, time_from_start: time, .. }) =
+                        points.last()
+                    {
+                        let length = Duration::from_secs(time.sec.max(0).unsigned_abs().into())
+                            + Duration::from_nanos(time.nanosec.into());
+                        heard.heard(
+                            positions,
+                            clock.elapsed() + clock.until(&header.stamp) + length,
+                        );
+                    }
+                };
+                node.subscribe(topic, qos::sensor(), on_command).await?;
+                watch_goals(node, topic, others.clone()).await?;
+                Topic::Trajectory(node.publisher(topic, qos::reliable(1)).await?, joints.clone())
+            }
+            ControllerKind::Forward => {
+                let on_command =
+                    move |Float64MultiArray { data, .. }| heard.heard(&data, clock.elapsed());
+                node.subscribe(topic, qos::sensor(), on_command).await?;
+                Topic::Forward(node.publisher(topic, qos::reliable(1)).await?)
+            }
+        };
+        Ok(Self { topic, clock: node.clock.clone(), others })
+    }
+
+    /// One of the subscribers is our own.
     pub fn is_connected(&self) -> bool {
-        match self {
-            Self::Trajectory(publisher, _) => publisher.subscribers() > 0,
-            Self::Forward(publisher) => publisher.subscribers() > 0,
+        match &self.topic {
+            Topic::Trajectory(publisher, _) => publisher.subscribers() > 1,
+            Topic::Forward(publisher) => publisher.subscribers() > 1,
         }
     }
 
+    /// Whether another node's command is running, even one that holds the joints still for now.
+    pub fn is_taken(&self) -> bool {
+        let traffic = self.others.traffic();
+        traffic.has_goal || self.clock.elapsed() < traffic.taken_until
+    }
+
     pub fn send_trajectory(&self, points: Vec<(Duration, Vec<f64>)>) {
-        let Self::Trajectory(publisher, joints) = self else { return };
+        let (Topic::Trajectory(publisher, joints), Some((_, end))) = (&self.topic, points.last())
+        else {
+            return;
+        };
+        self.others.sending(end);
         let points = points.into_iter().map(|(time, positions)| JointTrajectoryPoint {
             positions,
             time_from_start: builtin_interfaces::msg::Duration {
@@ -54,8 +131,24 @@ impl ControllerOutput {
     }
 
     pub fn send_positions(&self, data: Vec<f64>) {
-        if let Self::Forward(publisher) = self {
+        if let Topic::Forward(publisher) = &self.topic {
+            self.others.sending(&data);
             publisher.send(&Float64MultiArray { data, ..Default::default() });
         }
     }
+}
+
+/// MoveIt commands through the controller's action, which a message on the topic would overwrite.
+async fn watch_goals(node: &Node, topic: &str, others: Others) -> Result<()> {
+    let topic = node.resolve(topic)?;
+    let controller = topic.rsplit_once('/').map_or("", |(controller, _)| controller);
+    let is_running = |goal: &GoalStatus| {
+        (GoalStatus::STATUS_ACCEPTED as i8..=GoalStatus::STATUS_CANCELING as i8)
+            .contains(&goal.status)
+    };
+    let on_status = move |GoalStatusArray { status_list }| {
+        others.traffic().has_goal = status_list.iter().any(is_running)
+    };
+    let status = format!("{controller}/follow_joint_trajectory/_action/status");
+    node.subscribe(&status, qos::latched(1), on_status).await.map(drop)
 }

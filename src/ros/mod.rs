@@ -2,27 +2,39 @@
 
 pub mod bridge_messages;
 mod bus;
+mod camera;
 mod clock;
 mod controller;
+mod diagnostics;
 mod frames;
+mod heartbeat;
 mod logging;
 mod mirror;
+mod motion_client;
 pub mod motion_messages;
+pub mod names;
 mod node;
+mod operate;
 mod parameters;
 pub mod qos;
 #[allow(unsafe_code)]
 mod rcl;
+mod remote_parameters;
 mod startup;
 mod velocity;
 
 pub use bus::{Bus, Latest};
 pub use clock::Clock;
 pub use controller::ControllerOutput;
+pub use diagnostics::Health;
 pub use frames::rotation;
+pub use heartbeat::{Announcer, BEAT, Heartbeat, SILENCE, State};
+pub use motion_client::MotionClient;
 pub use node::{Client, Node, Publisher, handle_each, respond, serve};
+pub use operate::{Operator, serve_operations};
 pub use rcl::GraphNode;
-pub use startup::{Misconfigured, Started, run};
+pub use remote_parameters::RemoteParameters;
+pub use startup::{Misconfigured, Started, run, visit};
 pub use velocity::VelocityOutput;
 
 /// `text` as a message's string. A NUL in one would make r2r panic.
@@ -32,7 +44,3 @@ pub fn string(text: &str) -> String {
 
 /// How long after start something may be missing only because DDS has not found it yet.
 pub const DISCOVERY: std::time::Duration = std::time::Duration::from_secs(2);
-
-/// What is wrong with the camera, or nothing. It is also `perception`'s heartbeat.
-pub const CAMERA_PROBLEM_TOPIC: &str = "_internal/perception/camera_problem";
-pub const CAPTURE_SERVICE: &str = "_internal/perception/capture";

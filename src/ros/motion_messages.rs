@@ -11,7 +11,6 @@ use crate::body::{
     Renewal, Speed,
 };
 
-pub const BODY_TOPIC: &str = "_internal/motion/body";
 pub const LEASE_SERVICE: &str = "_internal/motion/lease";
 pub const MOVE_SERVICE: &str = "_internal/motion/move";
 

@@ -1,6 +1,7 @@
 //! An r2r node that spins on a thread of its own, behind an async handle.
 
 use std::{
+    cell::RefCell,
     convert::Infallible,
     rc::Rc,
     sync::mpsc as std_mpsc,
@@ -21,7 +22,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-use super::{Clock, qos, rcl::Arguments};
+use super::{Clock, Health, qos, rcl::Arguments};
 
 const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
@@ -39,6 +40,7 @@ pub struct Node {
     pub name: String,
     pub namespace: String,
     arguments: Rc<Arguments>,
+    health: Rc<RefCell<Health>>,
     jobs: std_mpsc::SyncSender<Job>,
     wake: Publisher<Empty>,
 }
@@ -102,10 +104,11 @@ impl Node {
         let wakes = node.subscribe::<Empty>(&wake_topic, qos::reliable(1))?;
         let (jobs, inbox) = std_mpsc::sync_channel::<Job>(QUEUE);
         let handle = Self {
-            clock: Clock { ros: node.get_ros_clock(), simulated },
+            clock: Clock::new(node.get_ros_clock(), simulated),
             name: node.name()?,
             namespace: node.namespace()?,
             arguments: Rc::new(arguments),
+            health: Rc::new(Health::Ok("Running.".into()).into()),
             jobs,
             wake: Publisher(node.create_publisher(&wake_topic, qos::reliable(1))?),
         };
@@ -123,6 +126,19 @@ impl Node {
             }
         })?;
         Ok((handle, thread))
+    }
+
+    pub fn full_name(&self) -> String {
+        format!("{}/{}", self.namespace.trim_end_matches('/'), self.name)
+    }
+
+    /// What the node says of itself on `/diagnostics`.
+    pub fn set_health(&self, health: Health) {
+        self.health.replace(health);
+    }
+
+    pub(super) fn health(&self) -> Health {
+        self.health.borrow().clone()
     }
 
     /// Makes the spinning thread start its next round now.
@@ -300,13 +316,37 @@ pub struct Client<T: WrappedServiceTypeSupport> {
 impl<T: WrappedServiceTypeSupport + 'static> Client<T> {
     /// Waits for the server first, since a request sent before discovery is lost.
     pub async fn call(&self, request: &T::Request, patience: Duration) -> Result<T::Response> {
-        let call = async {
-            let available = r2r::Node::is_available(&self.client)?;
-            self.node.wake();
-            available.await?;
-            self.client.request(request)?.await
-        };
-        Ok(timeout(patience, call).await??)
+        Ok(timeout(patience, async { self.send(request).await?.await }).await??)
+    }
+
+    async fn send(
+        &self,
+        request: &T::Request,
+    ) -> r2r::Result<impl Future<Output = r2r::Result<T::Response>> + use<T>> {
+        let available = r2r::Node::is_available(&self.client)?;
+        self.node.wake();
+        available.await?;
+        self.client.request(request)
+    }
+
+    /// Returns once the request has gone out, with its answer still to come.
+    pub async fn begin(
+        &self,
+        node: &str,
+        request: &T::Request,
+        patience: Duration,
+    ) -> Result<impl Future<Output = r2r::Result<T::Response>> + use<T>> {
+        Ok(timeout(patience, self.send(request)).await.map_err(|_| no_answer(node))??)
+    }
+
+    /// The same, with an error for people, that names the `node` that serves it.
+    pub async fn ask(
+        &self,
+        node: &str,
+        request: &T::Request,
+        patience: Duration,
+    ) -> Result<T::Response> {
+        self.call(request, patience).await.map_err(|_| no_answer(node))
     }
 
     /// Sends a request whose answer does not matter.
@@ -315,6 +355,10 @@ impl<T: WrappedServiceTypeSupport + 'static> Client<T> {
             warn!("Could not send a {}: {error}", std::any::type_name::<T>());
         }
     }
+}
+
+fn no_answer(node: &str) -> anyhow::Error {
+    anyhow!("The {node} node does not answer. Start it.")
 }
 
 pub fn respond<T: WrappedServiceTypeSupport + 'static>(

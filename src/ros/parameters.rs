@@ -13,17 +13,25 @@ use r2r::rcl_interfaces::{
         SetParametersAtomically,
     },
 };
+use r2r::std_srvs::srv::Trigger;
 use tokio::sync::watch;
 use tracing::info;
 
 use super::{Node, Publisher, qos, respond};
 use crate::config::{Declaration, Kind, Settings, Store, Value, Values};
 
-const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
+pub(super) const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
 const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
 const DOUBLE: u8 = ParameterType::PARAMETER_DOUBLE as u8;
 const STRING: u8 = ParameterType::PARAMETER_STRING as u8;
-const STRING_ARRAY: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
+pub(super) const STRING_ARRAY: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
+
+/// Said of a parameter that nobody has set. Some, such as a sensor's topic, mean more once given.
+pub(super) const DEFAULTED: &str = "Not set, so it has its default.";
+
+pub(super) fn reload_service(node: &str) -> String {
+    format!("_internal/{node}/reload")
+}
 
 struct Server<S> {
     node: Node,
@@ -44,6 +52,7 @@ pub async fn serve<S: Settings>(
     let mut set = node.service::<SetParameters::Service>("~/set_parameters").await?;
     let mut set_all =
         node.service::<SetParametersAtomically::Service>("~/set_parameters_atomically").await?;
+    let mut reload = node.service::<Trigger::Service>(&reload_service(&node.name)).await?;
     let events = node.publisher("/parameter_events", qos::reliable(100)).await?;
     let mut server = Server { node, store, settings, events };
 
@@ -75,6 +84,10 @@ pub async fn serve<S: Settings>(
             Some(request) = set_all.recv() => {
                 let result = verdict(server.set(&request.message.parameters).await);
                 respond(request, SetParametersAtomically::Response { result });
+            }
+            Some(request) = reload.recv() => {
+                let SetParametersResult { successful, reason } = verdict(server.update(Store::reload).await);
+                respond(request, Trigger::Response { success: successful, message: reason });
             }
             else => bail!("The ROS thread has stopped"),
         }
@@ -110,9 +123,14 @@ impl<S: Settings> Server<S> {
 
     fn describe(&self, name: &str) -> ParameterDescriptor {
         let mut descriptor = ParameterDescriptor { name: name.into(), ..Default::default() };
-        if let Some(Declaration { kind, description, read_only, .. }) = self.store.find(name) {
+        if let Some(Declaration { kind, description, read_only, is_given, .. }) =
+            self.store.find(name)
+        {
             descriptor.description.clone_from(description);
             descriptor.read_only = *read_only;
+            if !is_given {
+                descriptor.additional_constraints = DEFAULTED.into();
+            }
             descriptor.type_ = match *kind {
                 Kind::Flag => BOOL,
                 Kind::Text => STRING,
@@ -132,6 +150,18 @@ impl<S: Settings> Server<S> {
         descriptor
     }
 
+    /// Off this thread, because a slow disk must not hold up a control loop.
+    async fn update(
+        &mut self,
+        change: impl FnOnce(Store) -> Result<(Store, S)> + Send + 'static,
+    ) -> Result<()> {
+        let store = self.store.clone();
+        let (store, settings) = tokio::task::spawn_blocking(move || change(store)).await??;
+        self.store = store;
+        self.settings.send_replace(Arc::new(settings));
+        Ok(())
+    }
+
     async fn set(&mut self, parameters: &[Parameter]) -> Result<()> {
         let changes = parameters.iter().map(|Parameter { name, value }| {
             let value = from_message(value)
@@ -139,12 +169,7 @@ impl<S: Settings> Server<S> {
             Ok((name.clone(), value))
         });
         let changes = changes.collect::<Result<Values>>()?;
-        // Off this thread, because a slow disk must not hold up a control loop.
-        let store = self.store.clone();
-        let (store, settings) =
-            tokio::task::spawn_blocking(move || store.change::<S>(changes)).await??;
-        self.store = store;
-        self.settings.send_replace(Arc::new(settings));
+        self.update(move |store| store.change(changes)).await?;
 
         let changed = parameters.iter().map(|Parameter { name, .. }| {
             info!("Parameter {name} was changed.");
@@ -152,7 +177,7 @@ impl<S: Settings> Server<S> {
         });
         self.events.send(&ParameterEvent {
             stamp: self.node.clock.stamp(),
-            node: format!("{}/{}", self.node.namespace.trim_end_matches('/'), self.node.name),
+            node: self.node.full_name(),
             changed_parameters: changed.collect(),
             ..Default::default()
         });
@@ -167,7 +192,7 @@ fn verdict(result: Result<()>) -> SetParametersResult {
     }
 }
 
-fn to_message(value: &Value) -> ParameterValue {
+pub(super) fn to_message(value: &Value) -> ParameterValue {
     let empty = ParameterValue::default();
     match value {
         Value::Flag(flag) => ParameterValue { type_: BOOL, bool_value: *flag, ..empty },
@@ -186,7 +211,7 @@ fn to_message(value: &Value) -> ParameterValue {
     }
 }
 
-fn from_message(value: &ParameterValue) -> Option<Value> {
+pub(super) fn from_message(value: &ParameterValue) -> Option<Value> {
     const BOOL_ARRAY: u8 = ParameterType::PARAMETER_BOOL_ARRAY as u8;
     Some(match value.type_ {
         BOOL => Value::Flag(value.bool_value),

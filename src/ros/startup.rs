@@ -10,7 +10,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::{error, warn};
 
-use super::{Node, logging, parameters, rcl::Arguments};
+use super::{Node, diagnostics, logging, parameters, rcl::Arguments};
 use crate::{
     config::{Common, Reader, Settings, Store, Values},
     files,
@@ -63,6 +63,23 @@ pub fn run<S: Settings>(name: &str, main: impl AsyncFnOnce(Started<S>) -> Result
             ExitCode::FAILURE
         }
     }
+}
+
+/// Joins the graph for as long as `look` takes, as a tool does, with no parameters of its own.
+pub fn visit<T>(
+    name: &str,
+    namespace: &str,
+    look: impl AsyncFnOnce(Node) -> Result<T>,
+) -> Result<T> {
+    let arguments = Arguments::parse()?;
+    let namespace = format!("/{}", namespace.trim_matches('/'));
+    let node = r2r::Node::create(r2r::Context::create()?, name, &namespace)
+        .ok()
+        .with_context(|| format!("{namespace} is no ROS namespace"))?;
+    let (node, thread) = Node::spin(node, arguments, false, CancellationToken::new())?;
+    let result =
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(look(node));
+    thread.join().map_err(|_| anyhow!("The ROS thread panicked")).and(result)
 }
 
 fn report(name: &str, failure: &anyhow::Error) {
@@ -124,8 +141,7 @@ async fn run_node<S: Settings>(
     let (common, _) =
         Reader::read::<Common>(&launched).map_err(|e| anyhow!(e).context(Misconfigured))?;
     let data_dir = files::data_dir(&common.data_dir, &node.namespace()?).context(Misconfigured)?;
-    let changes_file = data_dir.join(format!("{name}-parameters.json"));
-    let (store, settings) = Store::open::<S>(launched, changes_file).context(Misconfigured)?;
+    let (store, settings) = Store::open::<S>(launched, &data_dir, name).context(Misconfigured)?;
     for warning in store.warnings() {
         warn!("{warning}");
     }
@@ -134,10 +150,12 @@ async fn run_node<S: Settings>(
     let (node, thread) = Node::spin(node, arguments, common.use_sim_time, shutdown.clone())?;
     let (changes, settings) = watch::channel(Arc::new(settings));
     let parameters = parameters::serve(node.clone(), store, changes);
+    let diagnostics = diagnostics::publish(node.clone());
     let result = tokio::select! {
-        result = main(Started { node, settings, data_dir, shutdown }) => result,
-        Err(failure) = parameters => Err(failure),
-    };
+            result = main(Started { node, settings, data_dir, shutdown }) => result,
+            Err(failure) = parameters => Err(failure),
+    Err(failure) = diagnostics => Err(failure),
+        };
     thread.join().map_err(|_| anyhow!("The ROS thread panicked")).and(result)
 }
 

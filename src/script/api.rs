@@ -51,7 +51,7 @@ const MAX_NAME_BYTES: usize = 200;
 pub enum Call {
     Move(Command),
     Sleep(Duration),
-    Say(String),
+    Say { text: String, waits: bool },
     Print(String),
     GetVar(String),
     SetVar(String, Value),
@@ -84,7 +84,12 @@ impl Call {
             "Camera.nudge" => Command::Nudge(a.gaze(0)?, a.angle(1)?),
             "Animation.play" => Command::Play(a.name(0, "name")?),
             "Led.set" => Command::SetLight(a.name(0, "color")?),
-            "Audio.say" | "Audio.sayWait" => return a.text(0, "text").map(Self::Say),
+            "Audio.say" | "Audio.sayWait" => {
+                return Ok(Self::Say {
+                    text: a.text(0, "text")?,
+                    waits: function == "Audio.sayWait",
+                });
+            }
             "Memory.search" => return a.name(0, "words").map(Self::Search),
             "ControlCommand" => {
                 let (skill, command) = (a.name(0, "skill")?, a.name(1, "command")?);

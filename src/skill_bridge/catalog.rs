@@ -20,7 +20,6 @@ const PLUMBING_PACKAGES: [&str; 8] = [
     "tf2_msgs/",
     "type_description_interfaces/",
 ];
-const OUR_NODES: [&str; 4] = ["brain", "motion", "perception", "skill_bridge"];
 /// Parts of the names or types of topics that set velocities or trajectories.
 const MOTION_WORDS: [&str; 7] =
     ["twist", "trajectory", "ackermann", "jointjog", "cmd_vel", "velocity", "/commands"];
@@ -29,7 +28,7 @@ const SEND_GOAL: &str = "/_action/send_goal";
 /// Sorted, and not yet described.
 pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) -> Vec<Entry> {
     let names = Names { namespace: namespace.trim_end_matches('/') };
-    let (ours, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| is_ours(node));
+    let (ours, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| node.is_ours());
     let our_services: BTreeSet<_> =
         ours.iter().flat_map(|node| &node.services).map(|(name, _)| name).collect();
     let our_topics: BTreeSet<_> = ours
@@ -86,7 +85,7 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
         for (_, parameter) in
             settings.parameters.iter().filter(|(owner, _)| names.absolute(owner) == node.name)
         {
-            let is_ours_by_name = OUR_NODES.contains(&last_part(&node.name));
+            let is_ours_by_name = crate::NODES.contains(&last_part(&node.name));
             entries.push(Entry {
                 kind: CommandKind::Parameter,
                 name: format!("{}:{parameter}", node.name),
@@ -110,15 +109,14 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
     entries
 }
 
-/// Each of this package's nodes has this topic, on any robot and under any name.
-fn is_ours(node: &GraphNode) -> bool {
-    let mark = format!("/_internal/{}/wake", last_part(&node.name));
-    node.subscriptions.iter().chain(&node.publications).any(|(topic, _)| topic.ends_with(&mark))
-}
-
 fn is_our_service(name: &str) -> bool {
-    let ours =
-        ["/motion/estop", "/motion/release_estop", "/brain/cancel", "/brain/get_last_prompt"];
+    let ours = [
+        "/motion/estop",
+        "/motion/release_estop",
+        "/brain/cancel",
+        "/brain/pause",
+        "/brain/get_last_prompt",
+    ];
     ours.iter().any(|ours| name.ends_with(ours))
 }
 

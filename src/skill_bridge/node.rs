@@ -9,18 +9,17 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{Bridge, actions::Goals, places::Places};
 use crate::{
+    body::Body,
+    commands::BridgeState,
     commands::CALL_TERM,
     config::skill_bridge::BridgeSettings,
     ros::{
-        self, Bus, Misconfigured, Started,
-        bridge_messages::{self, CALL_SERVICE, CATALOG_TOPIC, KEEP_SERVICE, STATE_TOPIC},
-        handle_each,
-        motion_messages::BODY_TOPIC,
-        qos, serve,
+        self, Bus, Misconfigured, Started, State,
+        bridge_messages::{self, CALL_SERVICE, CATALOG_TOPIC, KEEP_SERVICE},
+        handle_each, qos, serve,
     },
 };
 
-const HEARTBEAT: Duration = Duration::from_millis(500);
 /// Changes to the graph come in bursts, and one survey serves them all.
 const SURVEY_SPACING: Duration = Duration::from_millis(400);
 const FAREWELL: Duration = Duration::from_secs(2);
@@ -104,7 +103,7 @@ impl Bridge {
 
     async fn watch_estop(&self) -> Result<Infallible> {
         handle_each(
-            self.node.messages(BODY_TOPIC, qos::latched(10)).await?,
+            self.node.messages(Body::TOPIC, qos::latched(10)).await?,
             async |body: msg::Body| {
                 self.estop.send_replace(Some((body.estopped, Instant::now())));
                 if body.estopped {
@@ -126,6 +125,11 @@ impl Bridge {
                 let commands =
                     catalog.iter().cloned().filter_map(bridge_messages::command).collect();
                 catalogs.send(&msg::Catalog { commands });
+                let enabled = catalog.iter().filter(|entry| entry.enabled).count();
+                self.node.set_health(ros::Health::Ok(format!(
+                    "{enabled} of {} commands are enabled.",
+                    catalog.len()
+                )));
                 published = Some(catalog);
                 self.state_changed.notify_one();
             }
@@ -144,7 +148,8 @@ impl Bridge {
     }
 
     async fn publish_state(&self) -> Result<Infallible> {
-        let states = self.node.publisher::<msg::BridgeState>(STATE_TOPIC, qos::latched(1)).await?;
+        let states =
+            self.node.publisher::<msg::BridgeState>(BridgeState::TOPIC, qos::latched(1)).await?;
         let started = Instant::now();
         loop {
             // Announced too early, the bridge would lack what has merely not been discovered yet.
@@ -153,7 +158,7 @@ impl Bridge {
             if has_found || started.elapsed() > ros::DISCOVERY {
                 states.send(&self.state().into());
             }
-            let _ = timeout(HEARTBEAT, self.state_changed.notified()).await;
+            let _ = timeout(ros::BEAT, self.state_changed.notified()).await;
         }
     }
 }

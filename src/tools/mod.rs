@@ -1,4 +1,4 @@
-//! Commands for `ros2 run` that work on a robot's stored data. They are not nodes.
+//! Commands for `ros2 run` that are not nodes.
 
 pub mod key;
 pub mod memory;
@@ -26,7 +26,8 @@ impl Robot {
 }
 
 pub fn run<Arguments: clap::Parser>(main: fn(Arguments) -> Result<()>) -> ExitCode {
-    match main(Arguments::parse()) {
+    let ours = std::env::args_os().take_while(|argument| argument != "--ros-args");
+    match main(Arguments::parse_from(ours)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("error: {failure:#}");

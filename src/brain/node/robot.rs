@@ -6,37 +6,35 @@ use anyhow::Result;
 use r2r::{
     autonomous_ai::{
         msg,
-        srv::{CallCommand, Capture, KeepCall, Lease, Move},
+        srv::{CallCommand, Capture, KeepCall, Say},
     },
     std_msgs::msg as std_msgs,
 };
 use tokio::{
     sync::{broadcast, watch},
-    time::{Instant, sleep, timeout},
+    time::{sleep, timeout},
 };
 use tracing::{error, info};
 
 use crate::{
-    body::{Body, Command, LeaseId, Outcome, Renewal},
-    brain::robot::{Activity, Bridge, Robot},
+    body::Body,
+    brain::robot::{Activity, Bridge, Picture, Robot},
     commands::{BridgeCall, BridgeState, CALL_TERM, Entry},
     memory::Spent,
     ros::{
-        self, CAMERA_PROBLEM_TOPIC, CAPTURE_SERVICE, Client, Node, Publisher,
-        bridge_messages::{self, CALL_SERVICE, CATALOG_TOPIC, KEEP_SERVICE, STATE_TOPIC},
-        motion_messages::{self, ACQUIRE, LEASE_SERVICE, MOVE_SERVICE, RELEASE, RENEW},
+        self, Client, Heartbeat, MotionClient, Node, Publisher, SILENCE,
+        bridge_messages::{self, CALL_SERVICE, CATALOG_TOPIC, KEEP_SERVICE},
+        names::{ACTIVITY_TOPIC, CAPTURE_SERVICE, SAY_SERVICE, USAGE_TOPIC},
         qos,
     },
     script::Answer,
+    states::{CameraProblem, DriveState, VoiceState},
     text,
 };
 
-/// A node whose heartbeat is older than this is gone.
-const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(3);
-const LEASE_PATIENCE: Duration = Duration::from_secs(1);
 const CAPTURE_PATIENCE: Duration = Duration::from_secs(11);
+const SPEECH_PATIENCE: Duration = Duration::from_secs(300);
 const MAX_LOG_BYTES: usize = 2000;
-const NO_MOTION: &str = "The motion node does not answer, so the robot cannot move. Start it.";
 const NO_PERCEPTION: &str = "The perception node does not answer. Start it.";
 
 const NO_BRIDGE: &str = "The skill_bridge node does not answer. Start it.";
@@ -45,15 +43,17 @@ const CALL_PATIENCE: Duration = Duration::from_secs(25 * 3600);
 
 pub struct RosRobot {
     node: Node,
-    pub body: watch::Sender<Option<(Body, Instant)>>,
-    camera_problem: watch::Receiver<Option<(String, Instant)>>,
+    body: Heartbeat<Body>,
+    camera_problem: Heartbeat<CameraProblem>,
+    drives: Heartbeat<DriveState>,
+    voice: Heartbeat<VoiceState>,
     commands: watch::Receiver<Arc<[Entry]>>,
-    bridge_state: watch::Receiver<Option<(BridgeState, Instant)>>,
+    bridge_state: Heartbeat<BridgeState>,
     calls: Client<CallCommand::Service>,
     keep: Client<KeepCall::Service>,
     capture: Client<Capture::Service>,
-    lease: Client<Lease::Service>,
-    moves: Client<Move::Service>,
+    motion: MotionClient,
+    say: Client<Say::Service>,
     activity: Publisher<msg::Activity>,
     pub feedback: broadcast::Sender<msg::Activity>,
     request: Publisher<std_msgs::String>,
@@ -64,39 +64,31 @@ pub struct RosRobot {
 
 impl RosRobot {
     pub async fn new(node: &Node) -> Result<Self> {
-        let (problems, camera_problem) = watch::channel(None);
-        let on_problem = move |std_msgs::String { data }| {
-            drop(problems.send_replace(Some((data, Instant::now()))))
-        };
-        node.subscribe(CAMERA_PROBLEM_TOPIC, qos::latched(1), on_problem).await?;
         let (catalogs, commands) = watch::channel(Arc::default());
         let on_catalog = move |catalog: msg::Catalog| {
             let enabled = catalog.commands.into_iter().filter(|command| command.enabled);
             catalogs.send_replace(enabled.filter_map(bridge_messages::entry).collect());
         };
         node.subscribe(CATALOG_TOPIC, qos::latched(1), on_catalog).await?;
-        let (states, bridge_state) = watch::channel(None);
-        let on_state = move |state: msg::BridgeState| {
-            drop(states.send_replace(Some((state.into(), Instant::now()))))
-        };
-        node.subscribe(STATE_TOPIC, qos::latched(1), on_state).await?;
         Ok(Self {
             node: node.clone(),
-            body: watch::Sender::default(),
-            camera_problem,
+            body: Heartbeat::new(node).await?,
+            camera_problem: Heartbeat::new(node).await?,
+            drives: Heartbeat::new(node).await?,
+            voice: Heartbeat::new(node).await?,
             commands,
-            bridge_state,
+            bridge_state: Heartbeat::new(node).await?,
             calls: node.client(CALL_SERVICE).await?,
             keep: node.client(KEEP_SERVICE).await?,
             capture: node.client(CAPTURE_SERVICE).await?,
-            lease: node.client(LEASE_SERVICE).await?,
-            moves: node.client(MOVE_SERVICE).await?,
-            activity: node.publisher("brain/activity", qos::latched(200)).await?,
+            motion: MotionClient::new(node).await?,
+            say: node.client(SAY_SERVICE).await?,
+            activity: node.publisher(ACTIVITY_TOPIC, qos::latched(200)).await?,
             feedback: broadcast::Sender::new(256),
             request: node.publisher("brain/request", qos::reliable(256)).await?,
             speech: node.publisher("brain/speech", qos::reliable(256)).await?,
             emotion: node.publisher("brain/emotion", qos::latched(1)).await?,
-            usage: node.publisher("brain/usage", qos::latched(1)).await?,
+            usage: node.publisher(USAGE_TOPIC, qos::latched(1)).await?,
         })
     }
 
@@ -106,8 +98,7 @@ impl RosRobot {
         let mut misses = 0;
         while misses < 5 {
             sleep(CALL_TERM / 5).await;
-            let Ok(kept) =
-                self.keep.call(&KeepCall::Request { id, release: false }, HEARTBEAT_TIMEOUT).await
+            let Ok(kept) = self.keep.call(&KeepCall::Request { id, release: false }, SILENCE).await
             else {
                 return;
             };
@@ -118,73 +109,90 @@ impl RosRobot {
         }
     }
 
-    async fn call_lease(&self, operation: u8, lease: u64) -> Result<(LeaseId, Renewal), String> {
-        let response = self.lease.call(&Lease::Request { operation, lease }, LEASE_PATIENCE).await;
-        motion_messages::held(response.map_err(|_| NO_MOTION)?)
+    /// A `voice` that is restarted in mid-sentence will never answer.
+    async fn voice_has_lost_it(&self) {
+        let (mut beats, mut idle_beats) = (self.voice.clone(), 0);
+        while idle_beats < 6
+            && let Some(voice) = beats.next().await
+        {
+            idle_beats = if voice.has_sentence { 0 } else { idle_beats + 1 };
+        }
+    }
+
+    fn tell_voice(&self, kind: u8, text: &str) {
+        if self.voice.get().is_some() {
+            self.say.notify(&Say::Request { kind, text: ros::string(text) });
+        }
     }
 }
 
-fn alive<T: Clone>(heartbeat: &Option<(T, Instant)>) -> Option<T> {
-    heartbeat
-        .as_ref()
-        .filter(|(_, at)| at.elapsed() < HEARTBEAT_TIMEOUT)
-        .map(|(value, _)| value.clone())
-}
-
 impl Robot for RosRobot {
+    type Mover = MotionClient;
+
     async fn discover(&self) {
         let found = async {
-            drop(self.body.subscribe().wait_for(Option::is_some).await);
-            drop(self.camera_problem.clone().wait_for(Option::is_some).await);
-            drop(self.bridge_state.clone().wait_for(Option::is_some).await);
+            tokio::join!(self.body.found(), self.camera_problem.found(), self.bridge_state.found())
         };
         // A robot may have none of them.
         let _ = timeout(ros::DISCOVERY * 2, found).await;
     }
 
     fn body(&self) -> Option<Body> {
-        alive(&self.body.borrow())
+        self.body.get()
     }
 
-    async fn capture(&self, max_age: Duration) -> Result<Vec<u8>, String> {
-        let problem = alive(&self.camera_problem.borrow()).ok_or(NO_PERCEPTION)?;
+    fn drives(&self) -> Option<DriveState> {
+        self.drives.get()
+    }
+
+    fn is_someone_speaking(&self) -> bool {
+        self.voice.get().is_some_and(|voice| voice.hearing)
+    }
+
+    async fn capture(&self, picture: Picture, max_age: Duration) -> Result<Vec<u8>, String> {
+        let CameraProblem(problem) = self.camera_problem.get().ok_or(NO_PERCEPTION)?;
         if !problem.is_empty() {
             return Err(problem);
         }
-        let request = Capture::Request { max_age: max_age.as_secs_f64() };
-        let mut heartbeats = self.camera_problem.clone();
-        let gone = async {
-            while let Ok(Ok(())) = timeout(HEARTBEAT_TIMEOUT, heartbeats.changed()).await {}
+        let kind = match picture {
+            Picture::Composite => Capture::Request::COMPOSITE as u8,
+            Picture::Single => Capture::Request::SINGLE as u8,
         };
+        let request = Capture::Request { kind, max_age: max_age.as_secs_f64() };
         let response = tokio::select! {
             response = self.capture.call(&request, CAPTURE_PATIENCE) => response.ok(),
-            () = gone => None,
+            () = self.camera_problem.gone() => None,
         };
         let Capture::Response { jpeg, error } = response.ok_or(NO_PERCEPTION)?;
         if error.is_empty() { Ok(jpeg) } else { Err(error) }
     }
 
-    async fn acquire(&self) -> Result<LeaseId, String> {
-        Ok(self.call_lease(ACQUIRE, 0).await?.0)
+    fn motion(&self) -> &MotionClient {
+        &self.motion
     }
 
-    async fn renew(&self, lease: LeaseId) -> Result<Renewal, String> {
-        Ok(self.call_lease(RENEW, lease.get()).await?.1)
+    fn prepare_speech(&self, sentence: &str) {
+        self.tell_voice(Say::Request::PREPARE as u8, sentence);
     }
 
-    fn release(&self, lease: LeaseId) {
-        self.lease.notify(&Lease::Request { operation: RELEASE, lease: lease.get() });
+    async fn speak(&self, sentence: &str) {
+        if self.voice.get().is_some() {
+            let request =
+                Say::Request { kind: Say::Request::SPEAK as u8, text: ros::string(sentence) };
+            tokio::select! {
+                _ = self.say.call(&request, SPEECH_PATIENCE) => {}
+                () = self.voice_has_lost_it() => {}
+            }
+        }
     }
 
-    async fn command(&self, lease: LeaseId, command: Command, patience: Duration) -> Outcome {
-        let response =
-            self.moves.call(&motion_messages::move_request(lease, command), patience).await;
-        motion_messages::outcome(response.map_err(|_| NO_MOTION)?)
+    fn hush(&self) {
+        self.tell_voice(Say::Request::HUSH as u8, "");
     }
 
     fn bridge(&self) -> Bridge {
         let bridge = |state| Bridge { commands: self.commands.borrow().clone(), state };
-        alive(&self.bridge_state.borrow()).map(bridge).unwrap_or_default()
+        self.bridge_state.get().map(bridge).unwrap_or_default()
     }
 
     async fn call(
@@ -193,7 +201,7 @@ impl Robot for RosRobot {
         may_move: bool,
         on_feedback: impl FnMut(&str),
     ) -> Answer {
-        alive(&self.bridge_state.borrow()).ok_or(NO_BRIDGE)?;
+        self.bridge_state.get().ok_or(NO_BRIDGE)?;
         let id = fastrand::u64(..);
         let release =
             scopeguard::guard((), |()| self.keep.notify(&KeepCall::Request { id, release: true }));
@@ -204,10 +212,6 @@ impl Robot for RosRobot {
         };
         scopeguard::ScopeGuard::into_inner(release);
         bridge_messages::answer(response)
-    }
-
-    async fn sleep(&self, duration: Duration) {
-        self.node.clock.sleep(duration).await;
     }
 
     fn report(&self, activity: Activity, text: &str) {

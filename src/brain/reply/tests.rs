@@ -1,4 +1,4 @@
-use proptest::{prelude::*, test_runner::RngSeed};
+use proptest::prelude::*;
 
 use super::{Section::*, *};
 
@@ -121,7 +121,7 @@ fn only_a_complete_script_section_runs() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::seeded(2000))]
 
     #[test]
     fn chunking_never_changes_the_result(

@@ -72,7 +72,8 @@ impl Base {
         speed: Option<Speed>,
         settings: &MotionSettings,
     ) {
-        let cruise = cruise(axis, speed, settings);
+        let scale = if axis == Axis::Linear { settings.drive_scale } else { settings.turn_scale };
+        let cruise = cruise(axis, speed, settings) / scale;
         self.maneuver = Some(Maneuver::new(axis, amount, cruise));
     }
 
@@ -128,7 +129,13 @@ impl Base {
     pub fn tick(&mut self, settings: &MotionSettings, now: Now) -> Result<(), String> {
         let last = self.last_tick.replace(now.robot).unwrap_or(now.robot);
         let seconds = now.robot.saturating_sub(last).as_secs_f64();
-        let step = self.sensors.take_step(self.velocity.over(seconds));
+        let Velocity { linear, angular } = self.velocity;
+        let calibrated = Velocity {
+            linear: linear * settings.drive_scale,
+            angular: angular * settings.turn_scale,
+        };
+        let step =
+            self.sensors.take_step(self.velocity.over(seconds)).unwrap_or(calibrated.over(seconds));
         if !self.is_moving() {
             return Ok(());
         }

@@ -23,6 +23,8 @@ pub struct Sensors {
     pub frames: Frames,
     odometry: Option<(Pose, Duration)>,
     unread_odometry: Pose,
+    /// Where and when the base was last seen to have moved.
+    rolled: Option<(Pose, Duration)>,
     scan: Option<(Scan, Duration)>,
     /// When it arrived.
     scan_age: Duration,
@@ -34,6 +36,13 @@ impl Sensors {
     pub fn on_odometry(&mut self, pose: Pose, now: Duration) {
         if !(pose.position.is_finite() && pose.yaw.is_finite()) {
             return;
+        }
+        let has_rolled = |(rest, _): (Pose, _)| {
+            let step = rest.step_to(pose);
+            step.position.length() > 0.005 || step.yaw.abs() > 0.008
+        };
+        if self.rolled.is_none_or(has_rolled) {
+            self.rolled = Some((pose, now));
         }
         if let Some((last, _)) = self.odometry.replace((pose, now)) {
             let step = last.step_to(pose);
@@ -52,11 +61,16 @@ impl Sensors {
         self.switches.insert(topic, (is_on, now));
     }
 
-    /// The move since the last call, by odometry if there is any, else as it was `commanded`.
-    pub fn take_step(&mut self, commanded: Pose) -> Pose {
+    /// The move since the last call, if there is odometry.
+    pub fn take_step(&mut self, commanded: Pose) -> Option<Pose> {
         // As commanded, since odometry arrives late and would leave an obstacle looking further off.
         self.since_scan = self.since_scan.then(commanded);
-        if self.has_odometry() { std::mem::take(&mut self.unread_odometry) } else { commanded }
+        self.has_odometry().then(|| std::mem::take(&mut self.unread_odometry))
+    }
+
+    /// On anyone's command, or pushed.
+    pub fn is_rolling(&self, now: Duration) -> bool {
+        self.rolled.is_some_and(|(_, at)| now < at + Duration::from_millis(500))
     }
 
     pub fn has_odometry(&self) -> bool {

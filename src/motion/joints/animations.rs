@@ -3,15 +3,19 @@
 use std::{collections::BTreeMap, fs, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::{
     body::AnimationInfo,
     config::motion::{GimbalAxis, MotionSettings},
-    files, text,
+    files,
+    operations::STAGED_ANIMATION,
+    text,
 };
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_SAVED: usize = 200;
 const MAX_KEYFRAME_SECONDS: f64 = 60.0;
 
 /// Red, green, blue and alpha, from 0 to 1.
@@ -26,7 +30,7 @@ pub struct Keyframe {
     pub color: Option<Color>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Animation {
     description: String,
@@ -35,18 +39,27 @@ struct Animation {
     keyframes: Vec<WrittenKeyframe>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct WrittenKeyframe {
     seconds: f64,
     #[serde(default)]
     degrees: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pan: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     tilt: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     color: Option<String>,
 }
 
-pub struct Animations(BTreeMap<String, Animation>);
+pub struct Animations {
+    /// Built in, or from the user's file.
+    written: BTreeMap<String, Animation>,
+    /// Made in the console. They come first.
+    saved: BTreeMap<String, Animation>,
+    staged: Option<Animation>,
+}
 
 impl Animations {
     pub fn load(settings: &MotionSettings) -> Result<Self> {
@@ -73,13 +86,59 @@ impl Animations {
                 "The gait names {name}, but there is no such animation"
             );
         }
-        Ok(Self(animations))
+        Ok(Self { written: animations, saved: BTreeMap::new(), staged: None })
+    }
+
+    /// `None` deletes it. [`STAGED_ANIMATION`] can be played, but is neither offered nor kept.
+    pub fn save(
+        &mut self,
+        name: &str,
+        animation: Option<Value>,
+        settings: &MotionSettings,
+    ) -> Result<()> {
+        let Some(animation) = animation else {
+            self.saved.remove(name);
+            return Ok(());
+        };
+        ensure!((1..=60).contains(&name.len()), "An animation's name must be 1 to 60 bytes long");
+        ensure!(
+            gait_names(settings).all(|step| step != name),
+            "{name} is part of the gait; change it in animations_file"
+        );
+        ensure!(
+            self.saved.len() < MAX_SAVED || self.saved.contains_key(name),
+            "{MAX_SAVED} animations are saved already; delete one"
+        );
+        let animation: Animation = serde_json::from_value(animation)?;
+        animation.check_texts(name)?;
+        animation.resolve(settings)?;
+        match name {
+            STAGED_ANIMATION => self.staged = Some(animation),
+            _ => drop(self.saved.insert(name.into(), animation)),
+        }
+        Ok(())
+    }
+
+    /// As the console edits them.
+    pub fn sources(&self, settings: &MotionSettings) -> Value {
+        let sources = self.offered(settings).into_iter().map(|AnimationInfo { name, .. }| {
+            let mut source = json!(self.get(&name));
+            source["is_saved"] = self.saved.contains_key(&name).into();
+            (name, source)
+        });
+        sources.collect()
+    }
+
+    fn get(&self, name: &str) -> Option<&Animation> {
+        let staged = self.staged.as_ref().filter(|_| name == STAGED_ANIMATION);
+        staged.or(self.saved.get(name)).or(self.written.get(name))
     }
 
     /// All but a gait's steps, which would walk the robot past the guard.
     pub fn offered(&self, settings: &MotionSettings) -> Vec<AnimationInfo> {
         let steps: Vec<_> = gait_names(settings).take(4).collect();
-        (self.0.iter().filter(|(name, _)| !steps.contains(name)))
+        let all: BTreeMap<_, _> = self.written.iter().chain(&self.saved).collect();
+        (all.into_iter().filter(|(name, _)| !steps.contains(name)))
             .map(|(name, animation)| AnimationInfo {
                 name: name.clone(),
                 description: animation.description.trim().to_owned(),
@@ -98,6 +157,7 @@ impl Animations {
         let offered: Vec<_> = self.offered(settings).into_iter().map(|info| info.name).collect();
         match offered.iter().find(|offered| plain(offered) == plain(name)) {
             Some(name) => self.keyframes(name, settings),
+            None if name == STAGED_ANIMATION => self.keyframes(name, settings),
             None => Err(format!(
                 "There is no animation {name:?}. The animations are: {}.",
                 text::listed(&offered)
@@ -110,8 +170,7 @@ impl Animations {
         name: &str,
         settings: &MotionSettings,
     ) -> Result<Vec<Keyframe>, String> {
-        let animation =
-            self.0.get(name).ok_or_else(|| format!("There is no animation {name:?}."))?;
+        let animation = self.get(name).ok_or_else(|| format!("There is no animation {name:?}."))?;
         animation.resolve(settings).map_err(|error| format!("{error:#}"))
     }
 }
@@ -122,12 +181,7 @@ fn read(yaml: &str) -> Result<BTreeMap<String, Animation>> {
     serde_yaml_ng::from_str::<serde_yaml_ng::Value>(yaml)?;
     let animations: BTreeMap<String, Animation> =
         serde_yaml_ng::from_str::<Option<_>>(yaml)?.unwrap_or_default();
-    for (name, Animation { description, emotion, .. }) in &animations {
-        ensure!(
-            ![name, description, emotion].iter().any(|text| text.contains('\0')),
-            "{name:?} holds a NUL"
-        );
-    }
+    animations.iter().try_for_each(|(name, animation)| animation.check_texts(name))?;
     Ok(animations)
 }
 
@@ -140,6 +194,14 @@ fn gait_names(settings: &MotionSettings) -> impl Iterator<Item = &String> {
 }
 
 impl Animation {
+    fn check_texts(&self, name: &str) -> Result<()> {
+        ensure!(
+            ![name, &self.description, &self.emotion].iter().any(|text| text.contains('\0')),
+            "{name:?} holds a NUL"
+        );
+        Ok(())
+    }
+
     fn resolve(&self, settings: &MotionSettings) -> Result<Vec<Keyframe>> {
         ensure!(!self.keyframes.is_empty(), "it has no keyframes");
         (self.keyframes.iter().zip(1..))

@@ -4,7 +4,6 @@ pub mod animations;
 pub mod gait;
 mod state;
 mod trajectory;
-pub mod urdf;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -49,6 +49,14 @@ pub struct GraphNode {
     pub publications: Vec<(String, String)>,
 }
 
+impl GraphNode {
+    /// Each of this package's nodes has this topic, on any robot and under any name.
+    pub fn is_ours(&self) -> bool {
+        let mark = format!("/_internal/{}/wake", self.name.rsplit('/').next().unwrap_or_default());
+        self.subscriptions.iter().chain(&self.publications).any(|(topic, _)| topic.ends_with(&mark))
+    }
+}
+
 /// A second, hidden node, because r2r keeps its own private.
 pub struct Graph {
     node: Box<rcl_node_t>,

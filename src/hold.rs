@@ -1,25 +1,34 @@
-//! `brain`'s side of the lease on the robot's movement.
+//! The caller's side of the lease on the robot's movement.
 
 use std::{cell::Cell, time::Duration};
 
 use tokio::{sync::watch, time::sleep};
 
-use super::robot::Robot;
-use crate::body::{Command, LEASE_TERM, LeaseId, Outcome};
+use crate::body::{Command, LEASE_TERM, LeaseId, Outcome, Renewal};
+
+/// What `motion` offers. Errors are in words for the model and the user.
+pub trait Mover {
+    async fn acquire(&self) -> Result<LeaseId, String>;
+    async fn renew(&self, lease: LeaseId) -> Result<Renewal, String>;
+    fn release(&self, lease: LeaseId);
+    async fn command(&self, lease: LeaseId, command: Command, patience: Duration) -> Outcome;
+    /// In the robot's time, which may be simulated.
+    async fn sleep(&self, duration: Duration);
+}
 
 /// Taken with the first command, and released when dropped, which stops the robot.
-pub struct Hold<'a, R: Robot> {
-    robot: &'a R,
+pub struct Hold<'a, M: Mover> {
+    motion: &'a M,
     patience: Duration,
     lease: watch::Sender<Option<LeaseId>>,
     fault: watch::Sender<Option<String>>,
     has_moved: Cell<bool>,
 }
 
-impl<'a, R: Robot> Hold<'a, R> {
-    pub fn new(robot: &'a R, patience: Duration) -> Self {
+impl<'a, M: Mover> Hold<'a, M> {
+    pub fn new(motion: &'a M, patience: Duration) -> Self {
         Self {
-            robot,
+            motion,
             patience,
             lease: Default::default(),
             fault: Default::default(),
@@ -41,7 +50,7 @@ impl<'a, R: Robot> Hold<'a, R> {
 
     pub async fn command(&self, command: Command) -> Outcome {
         let lease = self.take().await?;
-        self.robot.command(lease, command, self.patience).await
+        self.motion.command(lease, command, self.patience).await
     }
 
     /// While the lease is held, no reflex moves a joint.
@@ -50,7 +59,7 @@ impl<'a, R: Robot> Hold<'a, R> {
         let held = *self.lease.borrow();
         let lease = match held {
             Some(lease) => lease,
-            None => self.robot.acquire().await?,
+            None => self.motion.acquire().await?,
         };
         self.lease.send_replace(Some(lease));
         Ok(lease)
@@ -60,7 +69,7 @@ impl<'a, R: Robot> Hold<'a, R> {
     pub async fn sleep(&self, duration: Duration) -> Result<(), String> {
         let mut fault = self.fault.subscribe();
         tokio::select! {
-            () = self.robot.sleep(duration) => {}
+            () = self.motion.sleep(duration) => {}
             _ = fault.wait_for(Option::is_some) => {}
         }
         self.take_fault()
@@ -80,7 +89,7 @@ impl<'a, R: Robot> Hold<'a, R> {
         let Some(lease) = taken else { return std::future::pending().await };
         loop {
             sleep(LEASE_TERM / 6).await;
-            match self.robot.renew(lease).await {
+            match self.motion.renew(lease).await {
                 Ok(renewal) => {
                     self.has_moved.update(|has_moved| has_moved || renewal.has_moved);
                     if renewal.fault.is_some() {
@@ -93,10 +102,10 @@ impl<'a, R: Robot> Hold<'a, R> {
     }
 }
 
-impl<R: Robot> Drop for Hold<'_, R> {
+impl<M: Mover> Drop for Hold<'_, M> {
     fn drop(&mut self) {
         if let Some(lease) = *self.lease.borrow() {
-            self.robot.release(lease);
+            self.motion.release(lease);
         }
     }
 }

@@ -1,0 +1,3 @@
+# Whether a person is with the robot.
+
+bool present

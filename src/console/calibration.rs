@@ -1,0 +1,82 @@
+//! The Test buttons' moves, and what their measurement says of the base.
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::{
+    body::{Command, Direction, Speed},
+    config::{Value, Values, motion::MotionSettings},
+};
+
+pub const TEST_TIME: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Move {
+    Drive,
+    Turn,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Pace {
+    Full,
+    Suggested,
+    Low,
+}
+
+impl Move {
+    /// The command, and the centimetres or degrees that it should come to in [`TEST_TIME`].
+    /// What the ramp up loses, the ramp down makes good.
+    pub fn test(self, pace: Pace, motion: &MotionSettings) -> (Command, f64) {
+        let calibration = motion.calibration;
+        let speed = Speed::new(match pace {
+            Pace::Full if motion.gait.is_none() => calibration.full_speed,
+            Pace::Low if motion.gait.is_none() => calibration.low_speed,
+            _ => calibration.suggested_speed,
+        });
+        let (direction, wanted, limits) = match self {
+            Self::Drive => {
+                (Direction::Forward, calibration.meters_per_second(speed), motion.base.linear)
+            }
+            Self::Turn => {
+                (Direction::Left, calibration.radians_per_second(speed), motion.base.angular)
+            }
+        };
+        let (_, scale) = self.scale(motion);
+        let rate = match motion.gait {
+            Some(_) => wanted * scale,
+            None => {
+                (wanted / scale).min(limits.max).min(limits.acceleration * TEST_TIME.as_secs_f64())
+                    * scale
+            }
+        };
+        (Command::Start(direction, speed), self.in_manuals_units(rate * TEST_TIME.as_secs_f64()))
+    }
+
+    pub fn in_manuals_units(self, meters_or_radians: f64) -> f64 {
+        if self == Self::Drive { meters_or_radians * 100.0 } else { meters_or_radians.to_degrees() }
+    }
+
+    /// The parameter change that makes the robot do what is `expected`.
+    pub fn correction(
+        self,
+        expected: f64,
+        measured: f64,
+        motion: &MotionSettings,
+    ) -> Result<Values> {
+        ensure!(expected > 0.0 && measured > 0.0, "The measurement must be more than zero.");
+        let (name, scale) = self.scale(motion);
+        let scale = (scale * measured / expected * 1000.0).round() / 1000.0;
+        Ok([(name.into(), Value::Number(scale))].into())
+    }
+
+    fn scale(self, motion: &MotionSettings) -> (&'static str, f64) {
+        match self {
+            Self::Drive => ("calibration.drive_scale", motion.drive_scale),
+            Self::Turn => ("calibration.turn_scale", motion.turn_scale),
+        }
+    }
+}

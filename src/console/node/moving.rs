@@ -1,0 +1,98 @@
+//! The operator's own moves. They go through `motion`'s guard and lease, as a script's do.
+
+use std::{
+    f64::consts::{PI, TAU},
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use glam::{DVec2, DVec3};
+use r2r::nav_msgs::msg::Odometry;
+use serde_json::{Value, json};
+use tokio::{sync::watch, time::timeout};
+
+use super::{Console, PATIENCE};
+use crate::{
+    body::{Command, Radians},
+    console::calibration::{Move, Pace, TEST_TIME},
+    hold::Hold,
+    operations::{MotionOperation, STAGED_ANIMATION},
+    ros::{self, MotionClient, qos},
+};
+
+const MOVE_PATIENCE: Duration = Duration::from_secs(170);
+/// For the base to come to rest, and its odometry to say so.
+const SETTLING: Duration = Duration::from_millis(500);
+
+/// A position, and a heading that does not wrap.
+type Pose = (DVec2, f64);
+
+impl Console {
+    pub(super) async fn move_joint(&self, name: String, degrees: f64) -> Result<()> {
+        let command = Command::SetJoint(name, Radians(degrees.to_radians()));
+        self.holding(async |hold| hold.command(command).await.map(drop)).await
+    }
+
+    pub(super) async fn preview(&self, animation: Value) -> Result<()> {
+        self.robot.motion.operate(MotionOperation::Stage(animation), PATIENCE).await?;
+        self.holding(async |hold| {
+            hold.command(Command::Play(STAGED_ANIMATION.into())).await.map(drop)
+        })
+        .await
+    }
+
+    pub(super) async fn test_move(&self, kind: Move, pace: Pace) -> Result<Value> {
+        let motion = self.motion_settings().await?;
+        let (command, expected) = kind.test(pace, &motion);
+        let (poses, mut pose) = watch::channel(None::<Pose>);
+        let mut _subscription = None;
+        if let Some(topic) = &motion.odometry.topic
+            && !self.node.publishers(topic).await?.is_empty()
+        {
+            let on_odometry =
+                move |odometry| poses.send_modify(|last| *last = Some(follow(*last, odometry)));
+            _subscription =
+                Some(self.node.subscribe(topic, qos::sensor(), on_odometry).await?.drop_guard());
+            let _ = timeout(PATIENCE, pose.wait_for(Option::is_some)).await;
+        }
+        let start = *pose.borrow();
+        self.holding(async |hold| {
+            hold.command(command).await?;
+            hold.sleep(TEST_TIME).await?;
+            hold.command(Command::Stop).await?;
+            hold.sleep(SETTLING).await
+        })
+        .await?;
+        let measured = start.zip(*pose.borrow()).map(|(start, end)| {
+            kind.in_manuals_units(if kind == Move::Drive {
+                start.0.distance(end.0)
+            } else {
+                end.1 - start.1
+            })
+        });
+        Ok(json!({"expected": expected, "measured": measured}))
+    }
+
+    async fn holding(
+        &self,
+        work: impl AsyncFnOnce(&Hold<MotionClient>) -> Result<(), String>,
+    ) -> Result<()> {
+        // Two sliders may overlap briefly; a second lease would end the first.
+        let Ok(_alone) = timeout(PATIENCE, self.moving.lock()).await else {
+            anyhow::bail!("Another move from the console is still running.");
+        };
+        let is_scripted = self.robot.brain_state.get().is_some_and(|brain| brain.busy)
+            && self.robot.posture.get().is_some_and(|posture| posture.is_held);
+        ensure!(!is_scripted, "The robot is moving by itself. Cancel that, or pause it, first.");
+        let hold = Hold::new(&self.robot.mover, MOVE_PATIENCE);
+        hold.during(work(&hold)).await.map_err(|error| anyhow!(error))
+    }
+}
+
+fn follow(last: Option<Pose>, odometry: Odometry) -> Pose {
+    let pose = odometry.pose.pose;
+    let heading = (ros::rotation(&pose.orientation) * DVec3::X).truncate().to_angle();
+    let unwrapped =
+        last.map_or(heading, |(_, last)| last + (heading - last + PI).rem_euclid(TAU) - PI);
+    (DVec2::new(pose.position.x, pose.position.y), unwrapped)
+}

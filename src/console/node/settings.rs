@@ -1,0 +1,146 @@
+//! The settings tabs' requests.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use futures::future::try_join_all;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{Console, PATIENCE};
+use crate::{
+    commands::CommandKind,
+    config::{
+        self, Declaration, Kind, Reader, Values, brain::BrainSettings, motion::MotionSettings,
+    },
+    console::{allow_list, export},
+    files,
+    model::keys::{Key, Keys},
+    operations::{BrainOperation, PROBE_FILE},
+};
+
+const CATALOG_WAIT: Duration = Duration::from_secs(1);
+
+impl Console {
+    pub(super) async fn settings(&self) -> Result<Value> {
+        let nodes = self.declared(self.robot.running()).await?.into_iter();
+        Ok(nodes
+            .map(|(node, declared)| (node, declared.iter().map(describe).collect::<Value>()))
+            .collect())
+    }
+
+    pub(super) async fn export(&self) -> Result<String> {
+        Ok(export::parameter_file(&self.declared(self.robot.running().chain(["console"])).await?))
+    }
+
+    pub(super) async fn motion_settings(&self) -> Result<MotionSettings> {
+        let values = self.robot.parameters("motion")?.values().await?;
+        Ok(Reader::read(&values).map_err(|mistakes| anyhow!(mistakes))?.0)
+    }
+
+    pub(super) async fn model(&self) -> Result<Value> {
+        let (in_use, is_local) = self.endpoint().await?;
+        let values = self.robot.parameters("brain")?.values().await?;
+        let stored = Keys::new(&self.data_dir).addresses().unwrap_or_default();
+        Ok(json!({
+            "is_local": is_local,
+            "provider": values.get("model.provider").and_then(config::Value::text).map(str::to_lowercase),
+            "base_url": values.get("model.base_url"),
+            "has_stored_key": is_local && stored.contains(&origin(&in_use)?),
+            "in_use": in_use,
+        }))
+    }
+
+    pub(super) async fn set_model(&self, provider: String, base_url: String) -> Result<()> {
+        self.local_endpoint().await?;
+        let local: Values = [("model.provider", provider), ("model.base_url", base_url)]
+            .map(|(name, text)| (name.into(), config::Value::Text(text)))
+            .into();
+        Reader::read::<BrainSettings>(&local).map_err(|mistakes| anyhow!(mistakes))?;
+        files::write_json(&config::local_file(&self.data_dir, "brain"), &local)?;
+        self.robot.parameters("brain")?.reload().await
+    }
+
+    pub(super) async fn set_key(&self, key: &str) -> Result<()> {
+        Keys::new(&self.data_dir)
+            .store(&origin(&self.local_endpoint().await?)?, Key::new(key).as_ref())
+    }
+
+    pub(super) fn commands(&self) -> Value {
+        let catalog = self.robot.catalog.borrow().0.clone();
+        let priced = catalog.iter().map(|entry| {
+            let mut shown = json!(entry);
+            shown["tokens"] = allow_list::tokens(entry).into();
+            shown
+        });
+        priced.collect()
+    }
+
+    pub(super) async fn enable_command(
+        &self,
+        kind: CommandKind,
+        name: &str,
+        enabled: bool,
+    ) -> Result<()> {
+        // Each change starts from the lists that the last one left.
+        let _in_turn = self.editing_lists.lock().await;
+        let (bridge, mut catalogs) =
+            (self.robot.parameters("skill_bridge")?, self.robot.catalog.clone());
+        let catalog = catalogs.borrow_and_update().0.clone();
+        let entry = catalog.iter().find(|entry| entry.kind == kind && entry.name == name);
+        let entry = entry.with_context(|| format!("{name} is no longer on the graph."))?;
+        ensure!(!enabled || entry.problem.is_empty(), "{}", entry.problem);
+        let values = bridge.values().await?;
+        bridge
+            .set(&allow_list::with(entry, enabled, &catalog, &values, &self.node.namespace))
+            .await?;
+        // It stays as it was if the box was already so.
+        let _ = timeout(CATALOG_WAIT, catalogs.changed()).await;
+        Ok(())
+    }
+
+    async fn declared(
+        &self,
+        nodes: impl Iterator<Item = &'static str>,
+    ) -> Result<Vec<(&'static str, Vec<Declaration>)>> {
+        try_join_all(
+            nodes.map(async |node| Ok((node, self.robot.parameters(node)?.declared().await?))),
+        )
+        .await
+    }
+
+    /// The model in use, and whether `brain` reads our data folder.
+    async fn endpoint(&self) -> Result<(Value, bool)> {
+        let is_written = files::write_json(&self.data_dir.join(PROBE_FILE), &self.probe).is_ok();
+        let mut endpoint = self.robot.brain.operate(BrainOperation::Endpoint, PATIENCE).await?;
+        let is_local = is_written && endpoint["probe"].take() == self.probe;
+        Ok((endpoint, is_local))
+    }
+
+    async fn local_endpoint(&self) -> Result<Value> {
+        let (endpoint, is_local) = self.endpoint().await?;
+        ensure!(
+            is_local,
+            "The key, the provider and its address can be changed only where console and brain share a data folder."
+        );
+        Ok(endpoint)
+    }
+}
+
+fn origin(endpoint: &Value) -> Result<String> {
+    Ok(reqwest::Url::parse(endpoint["address"].as_str().unwrap_or_default())?
+        .origin()
+        .ascii_serialization())
+}
+
+fn describe(Declaration { name, kind, value, description, read_only, .. }: &Declaration) -> Value {
+    let (kind, range) = match *kind {
+        Kind::Flag => ("flag", None),
+        Kind::Text => ("text", None),
+        Kind::List => ("list", None),
+        Kind::Integer { min, max } => ("integer", Some((min as f64, max as f64))),
+        Kind::Number { min, max } => ("number", Some((min, max))),
+    };
+    let (min, max) = range.unzip();
+    json!({"name": name, "kind": kind, "value": value, "min": min, "max": max, "description": description, "read_only": read_only})
+}

@@ -1,0 +1,233 @@
+//! HTTP: the page, its event stream, and the bounds on both.
+
+use std::{collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, Request as HttpRequest, State, rejection::BytesRejection},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header},
+    middleware::{self, Next},
+    response::{
+        IntoResponse, Response,
+        sse::{Event, Sse},
+    },
+    routing::{any, get, post},
+};
+use futures::{StreamExt, stream};
+use hyper::server::conn::http1;
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use include_dir::{Dir, include_dir};
+use serde_json::{Value, json};
+use tokio::{
+    net::TcpListener,
+    sync::{Semaphore, mpsc, oneshot, watch},
+    task::JoinSet,
+    time::{sleep, timeout},
+};
+use tracing::error;
+
+use super::{
+    access::Access,
+    requests::{Call, Reply},
+};
+
+static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/console/page");
+
+const MAX_BODY_BYTES: usize = 256 << 10;
+/// Far more than the streams, so that stalled browsers leave room for an emergency stop.
+const MAX_CONNECTIONS: usize = 256;
+const MAX_STREAMS: usize = 24;
+const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(180);
+/// Frees the stream of a browser that has stalled. One that has not connects again.
+const CONNECTION_LIFE: Duration = Duration::from_secs(3600);
+const POLICY: &str =
+    "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'";
+
+/// The latest activities, each with a number that is larger than the last one's.
+pub type Log = VecDeque<(u64, Arc<str>)>;
+
+pub struct Server {
+    access: Access,
+    calls: mpsc::Sender<Call>,
+    state: watch::Receiver<Value>,
+    log: watch::Receiver<Log>,
+    streams: Arc<Semaphore>,
+}
+
+type Shared = State<Arc<Server>>;
+
+impl Server {
+    pub fn new(
+        access: Access,
+        calls: mpsc::Sender<Call>,
+        state: watch::Receiver<Value>,
+        log: watch::Receiver<Log>,
+    ) -> Self {
+        Self { access, calls, state, log, streams: Arc::new(Semaphore::new(MAX_STREAMS)) }
+    }
+
+    pub async fn serve(self, listener: TcpListener) -> Infallible {
+        let server = Arc::new(self);
+        let routes = Router::new()
+            .route("/api/login", post(log_in))
+            .route(
+                "/api/state",
+                get(async |State(server): Shared| Json(server.state.borrow().clone())),
+            )
+            .route("/api/events", get(events))
+            .route("/api/{*path}", any(call))
+            .fallback(get(file))
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+            .layer(middleware::from_fn_with_state(server.clone(), guard))
+            .with_state(server);
+        let mut connections = JoinSet::new();
+        loop {
+            let accepted = tokio::select! {
+                accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => accepted,
+                Some(ended) = connections.join_next() => {
+                    ended.err().inspect(|failure| error!("A browser's connection failed: {failure}"));
+                    continue;
+                }
+            };
+            // Such as when no descriptor is left, which passes.
+            let Ok((socket, _)) = accepted else {
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            };
+            let connection = http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(HEADER_TIMEOUT)
+                .max_buf_size(64 << 10)
+                .serve_connection(TokioIo::new(socket), TowerToHyperService::new(routes.clone()));
+            connections.spawn(timeout(CONNECTION_LIFE, connection));
+        }
+    }
+}
+
+fn refuse(status: StatusCode, error: impl ToString) -> Response {
+    (status, Json(json!({"error": error.to_string()}))).into_response()
+}
+
+async fn guard(State(server): Shared, request: HttpRequest, next: Next) -> Response {
+    let (path, headers) = (request.uri().path(), request.headers());
+    let is_api = path.starts_with("/api/");
+    let mut response = match server.access.check_source(headers, is_api) {
+        Err(refusal) => refuse(StatusCode::FORBIDDEN, refusal),
+        Ok(()) if is_api && path != "/api/login" && !server.access.admits(headers) => {
+            refuse(StatusCode::UNAUTHORIZED, "This console needs its token.")
+        }
+        Ok(()) => {
+            let patience =
+                if server.access.admits(headers) { REQUEST_TIMEOUT } else { HEADER_TIMEOUT };
+            (timeout(patience, next.run(request)).await).unwrap_or_else(|_| {
+                refuse(StatusCode::GATEWAY_TIMEOUT, "The request took too long.")
+            })
+        }
+    };
+    for (name, value) in [
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::REFERRER_POLICY, "same-origin"),
+    ] {
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+async fn file(uri: Uri) -> Response {
+    let name = Some(uri.path().trim_start_matches('/'))
+        .filter(|name| !name.is_empty())
+        .unwrap_or("index.html");
+    let types = [(".html", "text/html"), (".css", "text/css"), (".js", "text/javascript")];
+    match PAGE.get_file(name).zip(types.into_iter().find(|(ending, _)| name.ends_with(ending))) {
+        Some((file, (_, kind))) => {
+            ([(header::CONTENT_TYPE, format!("{kind}; charset=utf-8"))], file.contents())
+                .into_response()
+        }
+        None => refuse(StatusCode::NOT_FOUND, "There is no such page."),
+    }
+}
+
+async fn log_in(State(server): Shared, Json(body): Json<Value>) -> Response {
+    match server.access.cookie(body["token"].as_str().unwrap_or_default().trim()) {
+        Some(cookie) => ([(header::SET_COOKIE, cookie)], Json(json!({}))).into_response(),
+        None => refuse(StatusCode::UNAUTHORIZED, "That is not this console's token."),
+    }
+}
+
+/// Each stream reads the latest of both for itself, so a slow one misses lines and holds up nobody.
+async fn events(State(server): Shared) -> Response {
+    let Ok(permit) = server.streams.clone().try_acquire_owned() else {
+        return refuse(
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("The console is open in {MAX_STREAMS} places. Close one."),
+        );
+    };
+    let (mut state, mut log) = (server.state.clone(), server.log.clone());
+    state.mark_changed();
+    log.mark_changed();
+    let states = stream::unfold((state, permit), async |(mut state, permit)| {
+        state.changed().await.ok()?;
+        let event = Event::default().event("state").data(state.borrow_and_update().to_string());
+        Some((event, (state, permit)))
+    });
+    let activities = stream::unfold((log, 0), async |(mut log, sent)| {
+        let next = |log: &Log| log.iter().find(|(number, _)| *number > sent).cloned();
+        let (number, line) = next(&*log.wait_for(|log| next(log).is_some()).await.ok()?)?;
+        Some((Event::default().event("activity").data(line), (log, number)))
+    });
+    Sse::new(stream::select(states, activities).map(Ok::<_, Infallible>)).into_response()
+}
+
+async fn call(
+    State(server): Shared,
+    method: Method,
+    Path(path): Path<String>,
+    headers: HeaderMap,
+    body: Result<Bytes, BytesRejection>,
+) -> Response {
+    let is_json = headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"application/json"));
+    let fields = match body {
+        Err(_) => {
+            return refuse(StatusCode::PAYLOAD_TOO_LARGE, "A request may be at most 256 KiB.");
+        }
+        Ok(_) if method == Method::GET => Ok(json!({})),
+        // No form on another site can send this type.
+        Ok(_) if !is_json => {
+            return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, "Send application/json.");
+        }
+        Ok(body) => serde_json::from_slice::<Value>(&body),
+    };
+    let request = match fields
+        .and_then(|fields| serde_json::from_value(json!({format!("{method} {path}"): fields})))
+    {
+        Ok(request) => request,
+        Err(mistake) => {
+            return refuse(StatusCode::BAD_REQUEST, format!("The request is malformed: {mistake}"));
+        }
+    };
+    let (reply, replied) = oneshot::channel();
+    if server.calls.try_send(Call { request, reply }).is_err() {
+        return refuse(StatusCode::SERVICE_UNAVAILABLE, "The console is busy. Try again.");
+    }
+    match replied.await.unwrap_or_else(|_| Err(anyhow::anyhow!("The console is shutting down."))) {
+        Ok(Reply::Json(value)) => Json(value).into_response(),
+        Ok(Reply::Jpeg(jpeg)) => ([(header::CONTENT_TYPE, "image/jpeg")], jpeg).into_response(),
+        Ok(Reply::Yaml(yaml)) => {
+            let headers = [
+                (header::CONTENT_TYPE, "application/yaml"),
+                (header::CONTENT_DISPOSITION, "attachment; filename=robot.yaml"),
+            ];
+            (headers, yaml).into_response()
+        }
+        Err(failure) => refuse(StatusCode::CONFLICT, format!("{failure:#}")),
+    }
+}

@@ -1,0 +1,160 @@
+//! Which of a graph's topics are this robot's camera, base and so on.
+
+use std::time::Duration;
+
+use crate::ros::GraphNode;
+
+/// A topic, with one node that publishes or subscribes to it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Topic {
+    pub name: String,
+    /// Without its package, such as `Twist`.
+    pub kind: String,
+    pub node: String,
+}
+
+pub struct Graph {
+    prefix: String,
+    published: Vec<Topic>,
+    subscribed: Vec<Topic>,
+}
+
+impl Graph {
+    pub fn new(nodes: &[GraphNode], namespace: &str) -> Self {
+        let prefix = format!("{}/", namespace.trim_end_matches('/'));
+        let topics = |of: fn(&GraphNode) -> &[(String, String)]| {
+            let drivers = nodes.iter().filter(|node| !node.is_ours() && !node.name.contains("/_"));
+            let topics = drivers.flat_map(|node| {
+                of(node).iter().map(|(name, kind)| Topic {
+                    name: name.clone(),
+                    kind: kind.rsplit('/').next().unwrap_or_default().into(),
+                    node: node.name.clone(),
+                })
+            });
+            topics
+                .filter(|topic| topic.name.starts_with(&prefix) && !topic.name.contains("/_"))
+                .collect()
+        };
+        Self {
+            published: topics(|node| &node.publications),
+            subscribed: topics(|node| &node.subscriptions),
+            prefix,
+        }
+    }
+
+    pub fn relative<'a>(&self, topic: &'a Topic) -> &'a str {
+        topic.name.strip_prefix(&self.prefix).unwrap_or(&topic.name)
+    }
+
+    /// The likeliest first: one whose name ends in `usual`, and then the shortest.
+    pub fn published(&self, kind: &str, usual: &str) -> Vec<Topic> {
+        ranked(&self.published, &[kind], usual)
+    }
+
+    pub fn cameras(&self) -> Vec<Topic> {
+        let mut cameras = ranked(&self.published, &["Image", "CompressedImage"], "image_raw");
+        let is_odd = |topic: &Topic| {
+            ["depth", "infra", "/ir/", "disparity", "mask"]
+                .iter()
+                .any(|word| topic.name.to_lowercase().contains(word))
+        };
+        cameras.sort_by_key(is_odd);
+        cameras
+    }
+
+    /// A multiplexer's input comes before its output, so that its joystick and its locks still win.
+    pub fn bases(&self) -> Vec<Topic> {
+        let mut bases = ranked(&self.subscribed, &["Twist", "TwistStamped"], "cmd_vel");
+        let has_publisher = |topic: &Topic, word| {
+            self.published.iter().any(|other| other.name == topic.name && other.node.contains(word))
+        };
+        bases.sort_by_key(|topic| {
+            let is_a_persons =
+                ["joy", "teleop", "key"].iter().any(|word| topic.name.contains(word));
+            (has_publisher(topic, "mux"), is_a_persons)
+        });
+        bases
+    }
+
+    /// Forward controllers' too, though only those for positions can be used.
+    pub fn controllers(&self) -> Vec<Topic> {
+        let mut controllers =
+            ranked(&self.subscribed, &["JointTrajectory", "Float64MultiArray"], "");
+        controllers
+            .retain(|topic| topic.kind == "JointTrajectory" || topic.name.ends_with("/commands"));
+        controllers
+    }
+
+    pub fn description(&self) -> Option<Topic> {
+        self.published("String", "robot_description")
+            .into_iter()
+            .find(|topic| topic.name.contains("description") || topic.name.contains("urdf"))
+    }
+}
+
+fn ranked(topics: &[Topic], kinds: &[&str], usual: &str) -> Vec<Topic> {
+    let mut found: Vec<_> =
+        topics.iter().filter(|topic| kinds.contains(&topic.kind.as_str())).cloned().collect();
+    found.sort_by_key(|topic| (!topic.name.ends_with(usual), topic.name.len(), topic.name.clone()));
+    found.dedup_by(|a, b| (&a.name, &a.kind) == (&b.name, &b.kind));
+    found
+}
+
+/// The share of messages that are missing between these stamps, going by the shortest usual gap.
+pub fn lost_share(stamps: &[Duration]) -> f64 {
+    let mut gaps: Vec<_> = stamps
+        .windows(2)
+        .map(|pair| pair[1].saturating_sub(pair[0]))
+        .filter(|gap| !gap.is_zero())
+        .collect();
+    gaps.sort();
+    let Some(usual) = gaps.get(gaps.len() / 4) else { return 0.0 };
+    let due: f64 = gaps.iter().map(|gap| gap.div_duration_f64(*usual).round().max(1.0)).sum();
+    1.0 - gaps.len() as f64 / due
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn node(name: &str, subscribed: &[&str], published: &[&str], kind: &str) -> GraphNode {
+        let typed = |topics: &[&str]| {
+            topics.iter().map(|topic| ((*topic).into(), format!("a/msg/{kind}"))).collect()
+        };
+        GraphNode {
+            name: name.into(),
+            subscriptions: typed(subscribed),
+            publications: typed(published),
+            services: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn a_multiplexer_is_not_bypassed_and_other_robots_are_left_out() {
+        let nodes = [
+            node("/r/base", &["/r/cmd_vel"], &[], "Twist"),
+            node("/r/twist_mux", &["/r/cmd_vel_joy", "/r/cmd_vel_auto"], &["/r/cmd_vel"], "Twist"),
+            node("/rr/base", &["/rr/cmd_vel"], &[], "Twist"),
+        ];
+        let names: Vec<_> =
+            Graph::new(&nodes, "/r").bases().into_iter().map(|topic| topic.name).collect();
+        assert_eq!(names, ["/r/cmd_vel_auto", "/r/cmd_vel_joy", "/r/cmd_vel"]);
+    }
+
+    #[test]
+    fn a_depth_picture_is_the_last_resort() {
+        let nodes = [node("/eye", &[], &["/depth/image_raw", "/eye/color/picture"], "Image")];
+        assert_eq!(Graph::new(&nodes, "/").cameras()[0].name, "/eye/color/picture");
+    }
+
+    #[test]
+    fn gaps_in_the_stamps_are_lost_frames() {
+        let lost = |stamps: &[u64]| {
+            lost_share(&stamps.iter().copied().map(Duration::from_millis).collect::<Vec<_>>())
+        };
+        assert_eq!(
+            [lost(&[0, 33, 67, 99, 134]), lost(&[0, 33, 66, 99, 264]), lost(&[0, 0, 0])],
+            [0.0, 0.5, 0.0]
+        );
+    }
+}

@@ -1,0 +1,65 @@
+//! What the doctor has found: a line each for the user, and the parameters that follow from it.
+
+use std::{collections::BTreeMap, fmt::Write};
+
+use serde_json::Value;
+
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    /// The robot works without it.
+    Absent,
+    #[strum(to_string = "WRONG")]
+    Wrong,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    lines: Vec<String>,
+    /// By node: lines of its section.
+    sections: BTreeMap<&'static str, Vec<String>>,
+}
+
+impl Findings {
+    pub fn say(&mut self, verdict: Verdict, subject: &str, text: impl AsRef<str>) {
+        self.lines.push(format!("{verdict:<6} {subject:<10} {}", one_line(text.as_ref())));
+    }
+
+    pub fn set(&mut self, node: &'static str, name: &str, value: impl Into<Value>, comment: &str) {
+        let section = self.sections.entry(node).or_default();
+        if !comment.is_empty() {
+            section.push(format!("# {}", one_line(comment)));
+        }
+        section.push(format!("{}: {}", text::yaml_key(name), value.into()));
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.lines.extend(other.lines);
+        for (node, lines) in other.sections {
+            self.sections.entry(node).or_default().extend(lines);
+        }
+    }
+
+    pub fn report(&self) -> String {
+        self.lines.join("\n")
+    }
+
+    pub fn parameter_file(&self) -> String {
+        let mut file =
+            String::from("# Written by `ros2 run autonomous_ai doctor`, which found:\n#\n");
+        file.extend(self.lines.iter().map(|line| format!("#   {line}\n")));
+        for (node, lines) in &self.sections {
+            let _ = writeln!(file, "\n/**/{node}:\n  ros__parameters:");
+            file.extend(lines.iter().map(|line| format!("    {line}\n")));
+        }
+        file
+    }
+}
+
+/// Names from the graph must not be able to end a comment, or steer the terminal.
+fn one_line(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}'), " ")
+}

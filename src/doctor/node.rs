@@ -1,0 +1,141 @@
+mod base;
+mod camera;
+mod joints;
+mod software;
+
+use std::{fs::File, io::Write, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::{
+    choose::{Graph, Topic},
+    findings::Findings,
+};
+use crate::{
+    files,
+    ros::{self, Bus, GraphNode, Node},
+};
+
+/// How long each topic is listened to, from its first message.
+const LISTENING: Duration = Duration::from_millis(2500);
+const FIRST_MESSAGE: Duration = Duration::from_secs(5);
+const LONGEST_DISCOVERY: Duration = Duration::from_secs(15);
+
+/// Looks at a running robot's drivers and says what it finds. It moves nothing
+#[derive(clap::Parser)]
+pub struct Arguments {
+    /// Write a parameter file for this robot
+    #[arg(long, value_name = "FILE")]
+    write: Option<PathBuf>,
+    /// The robot's ROS namespace
+    #[arg(long, default_value = "/")]
+    namespace: String,
+}
+
+pub fn main(Arguments { write, namespace }: Arguments) -> Result<()> {
+    if let Some(file) = &write {
+        ensure!(!file.exists(), "{} exists. Move it away, or name another file.", file.display());
+    }
+    let findings = ros::visit("doctor", &namespace, examine)?;
+    println!("{}", findings.report());
+    if let Some(file) = write {
+        let written = File::create_new(&file)
+            .and_then(|mut new| new.write_all(findings.parameter_file().as_bytes()));
+        written.with_context(|| format!("Cannot write {}", file.display()))?;
+        println!(
+            "\nWrote {}. Check its footprint and speed limits, then launch with config:={0}.",
+            file.display()
+        );
+    }
+    Ok(())
+}
+
+struct Doctor {
+    node: Node,
+    bus: Bus,
+    graph: Graph,
+}
+
+async fn examine(node: Node) -> Result<Findings> {
+    let bus = Bus::start(&node)?;
+    let nodes = discover(&bus).await?;
+    let has_brain =
+        nodes.iter().any(|other| other.name == node.resolve("brain").unwrap_or_default());
+    let data_dir = files::data_dir("", &node.namespace)?;
+    let doctor = Doctor { graph: Graph::new(&nodes, &node.namespace), node, bus };
+    let camera_and_joints = async {
+        let (mut findings, frame) = doctor.camera().await?;
+        findings.append(doctor.joints(&frame).await);
+        anyhow::Ok(findings)
+    };
+    let (findings, base, speech, model) = tokio::join!(
+        camera_and_joints,
+        doctor.base(),
+        software::speech(),
+        doctor.model(has_brain, &data_dir)
+    );
+    let mut findings = findings?;
+    for more in [base?, speech, model] {
+        findings.append(more);
+    }
+    Ok(findings)
+}
+
+/// The graph, once it has stopped growing.
+async fn discover(bus: &Bus) -> Result<Vec<GraphNode>> {
+    let deadline = Instant::now() + LONGEST_DISCOVERY;
+    while Instant::now() < deadline && timeout(ros::DISCOVERY, bus.graph_changed()).await.is_ok() {
+        sleep(Duration::from_millis(100)).await;
+    }
+    bus.survey().await
+}
+
+/// What was heard on a topic.
+struct Sample<T> {
+    last: T,
+    hertz: f64,
+}
+
+impl Doctor {
+    async fn sample(&self, topic: &Topic, mut each: impl FnMut(&Value)) -> Option<Sample<Value>> {
+        let mut messages = timeout(FIRST_MESSAGE, self.bus.stream(&topic.name)).await.ok()?.ok()?;
+        listen(&mut messages, &mut each).await
+    }
+
+    async fn first(&self, topic: &Topic) -> Option<Value> {
+        timeout(FIRST_MESSAGE, async { self.bus.stream(&topic.name).await.ok()?.recv().await })
+            .await
+            .ok()?
+    }
+
+    /// For a comment, where the choice among `topics` might be wrong.
+    fn alternatives(&self, topics: &[Topic], chosen: &Topic) -> String {
+        let others: Vec<_> = topics
+            .iter()
+            .filter(|other| other.name != chosen.name)
+            .map(|other| self.graph.relative(other))
+            .collect();
+        if others.is_empty() {
+            String::new()
+        } else {
+            format!("There are also: {}.", others.join(", "))
+        }
+    }
+}
+
+async fn listen<T>(
+    messages: &mut tokio::sync::mpsc::Receiver<T>,
+    mut each: impl FnMut(&T),
+) -> Option<Sample<T>> {
+    let mut last = timeout(FIRST_MESSAGE, messages.recv()).await.ok()??;
+    each(&last);
+    let (began, mut count) = (Instant::now(), 0);
+    let mut ended = began;
+    while let Ok(Some(message)) = timeout_at(began + LISTENING, messages.recv()).await {
+        each(&message);
+        (last, count, ended) = (message, count + 1, Instant::now());
+    }
+    Some(Sample { last, hertz: f64::from(count) / (ended - began).as_secs_f64().max(0.001) })
+}

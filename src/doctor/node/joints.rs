@@ -1,0 +1,204 @@
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::{Value, json};
+
+use super::{Doctor, FIRST_MESSAGE};
+use crate::{
+    config::motion::JointSettings,
+    doctor::{
+        choose::Topic,
+        findings::{Findings, Verdict},
+        gimbal,
+    },
+    text, urdf,
+};
+
+const GET_PARAMETERS: &str = "rcl_interfaces/srv/GetParameters";
+/// How much of a joint's range the gimbal uses.
+const REACH: f64 = 0.85;
+
+impl Doctor {
+    pub(super) async fn joints(&self, camera_frame: &str) -> Findings {
+        let mut findings = Findings::default();
+        let controlled = self.controllers(&mut findings).await;
+        if controlled.is_empty() {
+            return findings;
+        }
+        let (states, description) =
+            (self.graph.published("JointState", "joint_states"), self.graph.description());
+        let mut reported = BTreeSet::new();
+        if let Some(topic) = states.first() {
+            findings.set(
+                "motion",
+                "joint_states.topic",
+                self.graph.relative(topic),
+                &self.alternatives(&states, topic),
+            );
+            self.sample(topic, |state| reported.extend(texts(&state["name"]))).await;
+        }
+        let mut urdf = String::new();
+        if let Some(topic) = &description {
+            findings.set("motion", "robot_description_topic", self.graph.relative(topic), "");
+            urdf = self.first(topic).await.unwrap_or_default()["data"]
+                .as_str()
+                .unwrap_or_default()
+                .into();
+        }
+        let mut limits = urdf::limits(&urdf).unwrap_or_default();
+        limits.retain(|joint, limits| {
+            controlled.contains(joint) && limits.min.zip(limits.max).is_some()
+        });
+
+        let unlimited: Vec<_> =
+            controlled.iter().filter(|joint| !limits.contains_key(*joint)).collect();
+        let unreported: Vec<_> = controlled.difference(&reported).collect();
+        if !unlimited.is_empty() {
+            findings.say(Verdict::Wrong, "joints", format!("No URDF gives limits for {}, so they will not move. Set joints.NAME.min and max.", text::listed(&unlimited)));
+        }
+        if !unreported.is_empty() {
+            findings.say(
+                Verdict::Wrong,
+                "joints",
+                format!(
+                    "No position is published for {}, so they will not move. Set joints.NAME.home.",
+                    text::listed(&unreported)
+                ),
+            );
+        }
+        if unlimited.is_empty() && unreported.is_empty() {
+            findings.say(
+                Verdict::Ok,
+                "joints",
+                format!("All {} have limits and report their positions.", controlled.len()),
+            );
+        }
+        find_gimbal(&urdf, camera_frame, &limits, &mut findings);
+        findings
+    }
+
+    /// The joints that they have.
+    async fn controllers(&self, findings: &mut Findings) -> BTreeSet<String> {
+        let (mut controlled, topics) = (BTreeSet::new(), self.graph.controllers());
+        if topics.is_empty() {
+            findings.say(
+                Verdict::Absent,
+                "controller",
+                "Nothing takes joint trajectories or positions, so no joint will move.",
+            );
+        }
+        for (index, topic) in topics.iter().enumerate() {
+            let joints = texts(&self.parameter(topic, "joints").await["string_array_value"]);
+            let is_forward = topic.kind != "JointTrajectory";
+            if is_forward
+                && self.parameter(topic, "interface_name").await["string_value"] != "position"
+                && !topic.name.contains("position")
+            {
+                continue;
+            }
+            if joints.is_empty() {
+                findings.say(
+                    Verdict::Wrong,
+                    "controller",
+                    format!(
+                        "{}: {} has no joints parameter. Add it under controllers by hand.",
+                        topic.name, topic.node
+                    ),
+                );
+            } else if joints.iter().any(|joint| controlled.contains(joint)) {
+                findings.say(
+                    Verdict::Absent,
+                    "controller",
+                    format!("{} is left out: another controller has its joints.", topic.name),
+                );
+            } else {
+                findings.say(
+                    Verdict::Ok,
+                    "controller",
+                    format!("{}: {}.", topic.name, text::listed(&joints)),
+                );
+                let node = topic.node.rsplit('/').next().unwrap_or_default();
+                let is_unique =
+                    topics.iter().filter(|other| other.node.ends_with(&format!("/{node}"))).count()
+                        == 1;
+                let name = if is_unique {
+                    format!("controllers.{node}")
+                } else {
+                    format!("controllers.{node}_{index}")
+                };
+                findings.set("motion", &format!("{name}.topic"), self.graph.relative(topic), "");
+                findings.set(
+                    "motion",
+                    &format!("{name}.type"),
+                    if is_forward { "forward" } else { "trajectory" },
+                    "",
+                );
+                findings.set("motion", &format!("{name}.joints"), joints.clone(), "");
+                controlled.extend(joints);
+            }
+        }
+        controlled
+    }
+
+    /// Of the node that takes `topic`; null if it has no such parameter.
+    async fn parameter(&self, topic: &Topic, name: &str) -> Value {
+        let service = format!("{}/get_parameters", topic.node);
+        let answer = async {
+            self.bus.reach(&service, GET_PARAMETERS).await.ok()?;
+            self.bus
+                .call(&service, GET_PARAMETERS, json!({"names": [name]}), FIRST_MESSAGE)
+                .await
+                .ok()?
+        };
+        answer.await.unwrap_or_default()["values"][0].clone()
+    }
+}
+
+fn texts(list: &Value) -> Vec<String> {
+    serde_json::from_value(list.clone()).unwrap_or_default()
+}
+
+fn find_gimbal(
+    urdf: &str,
+    camera_frame: &str,
+    limits: &HashMap<String, JointSettings>,
+    findings: &mut Findings,
+) {
+    let found = gimbal::find(urdf, camera_frame);
+    let mut names = Vec::new();
+    for (axis, joint, ends, widest) in
+        [("pan", found.pan, ["left", "right"], 1.0), ("tilt", found.tilt, ["up", "down"], 0.5)]
+    {
+        let Some((joint, direction)) = joint else { continue };
+        let Some((min, max)) = limits.get(&joint).and_then(|limits| limits.min.zip(limits.max))
+        else {
+            continue;
+        };
+        if !(min < 0.0 && 0.0 < max) {
+            continue;
+        }
+        findings.set(
+            "motion",
+            &format!("gimbal.{axis}.joint"),
+            joint.clone(),
+            "From the URDF. Positions are in radians.",
+        );
+        for (end, towards) in ends.into_iter().zip([direction, -direction]) {
+            let position = (towards * widest).clamp(min * REACH, max * REACH);
+            findings.set(
+                "motion",
+                &format!("gimbal.{axis}.{end}"),
+                (position * 100.0).round() / 100.0,
+                "",
+            );
+        }
+        names.push(format!("{joint} to {axis}"));
+    }
+    match names.is_empty() {
+        true => findings.say(
+            Verdict::Absent,
+            "gimbal",
+            format!("The URDF has no controlled joint that turns the frame {camera_frame:?}."),
+        ),
+        false => findings.say(Verdict::Ok, "gimbal", format!("{}.", names.join(", "))),
+    }
+}

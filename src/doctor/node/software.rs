@@ -1,0 +1,119 @@
+//! What is no driver: speech, and the model.
+
+use std::{path::Path, process::Stdio, time::Duration};
+
+use anyhow::{Result, anyhow, ensure};
+use r2r::autonomous_ai::srv::ListModels;
+use tokio::{process::Command, time::timeout};
+
+use super::{Doctor, FIRST_MESSAGE};
+use crate::{
+    config::{Reader, Values, brain::BrainSettings},
+    doctor::findings::{Findings, Verdict},
+    model::{Client, Endpoint, Provider, keys::Keys},
+    operations::BrainOperation,
+    ros::{Operator, names::LIST_MODELS_SERVICE},
+};
+
+const MODEL_PATIENCE: Duration = Duration::from_secs(15);
+
+pub async fn speech() -> Findings {
+    let mut findings = Findings::default();
+    let silence = [
+        "--quiet",
+        "--file-type=raw",
+        "--format=S16_LE",
+        "--rate=16000",
+        "--samples=160",
+        "/dev/zero",
+    ];
+    let (verdict, text) =
+        match (works("espeak-ng", &["--version"]).await, works("aplay", &silence).await) {
+            (Some(true), Some(true)) => {
+                (Verdict::Ok, "espeak-ng is installed, and the default speaker plays.")
+            }
+            (None | Some(false), _) => {
+                (Verdict::Wrong, "espeak-ng is not installed, so the robot will be silent.")
+            }
+            (_, None) => (
+                Verdict::Wrong,
+                "aplay is missing, so the robot will be silent. Install alsa-utils.",
+            ),
+            _ => (
+                Verdict::Absent,
+                "The default speaker does not play. Set voice's speaker to one from `aplay -L`.",
+            ),
+        };
+    findings.say(verdict, "speech", text);
+    findings.set("voice", "engine", "espeak", "Or piper, or none.");
+    findings
+}
+
+/// `None` if it is not installed.
+async fn works(program: &str, arguments: &[&str]) -> Option<bool> {
+    let mut command = Command::new(program);
+    let status = command
+        .args(arguments)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .kill_on_drop(true)
+        .status();
+    timeout(FIRST_MESSAGE, status).await.map_or(Some(false), |status| Some(status.ok()?.success()))
+}
+
+impl Doctor {
+    pub(super) async fn model(&self, has_brain: bool, data_dir: &Path) -> Findings {
+        let mut findings = Findings::default();
+        let found =
+            if has_brain { self.brains_model().await } else { default_model(data_dir).await };
+        match found {
+            Ok(text) => findings.say(Verdict::Ok, "model", text),
+            Err(failure) => findings.say(Verdict::Wrong, "model", format!("{failure:#}")),
+        }
+        findings.set(
+            "brain",
+            "model.provider",
+            "auto",
+            "The provider whose key is set, else the server at model.base_url.",
+        );
+        findings.set("brain", "persona.name", "Robo", "");
+        findings.set(
+            "drives",
+            "idle.enabled",
+            true,
+            "The robot sends pictures to the model unasked while this is true.",
+        );
+        findings
+    }
+
+    async fn brains_model(&self) -> Result<String> {
+        let endpoint = Operator::new(&self.node)
+            .await?
+            .operate(BrainOperation::Endpoint, FIRST_MESSAGE)
+            .await?;
+        let models = self.node.client::<ListModels::Service>(LIST_MODELS_SERVICE).await?;
+        let listed = models.ask("brain", &ListModels::Request {}, MODEL_PATIENCE).await?;
+        ensure!(listed.success, listed.error);
+        Ok(format!(
+            "brain uses {} at {}, which answers and lists {} models.",
+            endpoint["model"],
+            endpoint["address"],
+            listed.names.len()
+        ))
+    }
+}
+
+/// The one that `brain` would use with no parameters.
+async fn default_model(data_dir: &Path) -> Result<String> {
+    let (brain, _) =
+        Reader::read::<BrainSettings>(&Values::new()).map_err(|mistakes| anyhow!(mistakes))?;
+    let (settings, keys) = (brain.model.endpoint, Keys::new(data_dir));
+    let endpoint = Endpoint::new(&settings, |provider| keys.has(provider));
+    ensure!(
+        endpoint.provider != Provider::Compatible,
+        "No provider's key is set. Set one, such as OPENAI_API_KEY; or set model.base_url, launch, and run this again."
+    );
+    let (key, client) = (keys.find(&endpoint, Some(&endpoint))?, Client::new(&settings)?);
+    let names = client.to(endpoint.clone(), key, MODEL_PATIENCE).list_models().await?;
+    Ok(format!("{} takes the key, and lists {} models.", endpoint.api, names.len()))
+}

@@ -1,0 +1,80 @@
+//! Scaling and encoding.
+
+use anyhow::Result;
+use fast_image_resize::{
+    FilterType, ResizeAlg, ResizeOptions, Resizer,
+    images::{TypedImage, TypedImageRef},
+    pixels::U8x3,
+};
+use glam::{DVec2, UVec2};
+use image::RgbImage;
+use jpeg_encoder::{ColorType, Encoder};
+
+const JPEG_QUALITY: u8 = 80;
+
+/// A part of a picture, in shares of its width and height, so that it outlasts a change of size.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Area {
+    pub center: DVec2,
+    pub size: DVec2,
+}
+
+impl Area {
+    pub const WHOLE: Self = Self { center: DVec2::splat(0.5), size: DVec2::ONE };
+
+    /// `factor` times as large, moved and cut to stay inside the picture.
+    pub fn grown(self, factor: f64) -> Self {
+        let size = (self.size * factor).min(DVec2::ONE);
+        Self { center: self.center.clamp(size / 2.0, 1.0 - size / 2.0), size }
+    }
+
+    pub fn corner(self) -> DVec2 {
+        self.center - self.size / 2.0
+    }
+
+    pub fn contains(self, point: DVec2) -> bool {
+        (point - self.center).abs().cmple(self.size / 2.0).all()
+    }
+}
+
+pub fn size(image: &RgbImage) -> UVec2 {
+    image.dimensions().into()
+}
+
+/// The largest size of the same shape that is inside `bounds`.
+pub fn fit(size: UVec2, bounds: UVec2) -> UVec2 {
+    let scale = (bounds.as_dvec2() / size.as_dvec2()).min_element();
+    (size.as_dvec2() * scale).round().as_uvec2().max(UVec2::ONE)
+}
+
+/// The same shape with no side over `max_pixels`.
+pub fn limit(size: UVec2, max_pixels: u32) -> UVec2 {
+    fit(size, size.min(UVec2::splat(max_pixels)))
+}
+
+pub fn scale(image: &RgbImage, area: Area, to: UVec2) -> Result<RgbImage> {
+    let whole = size(image).as_dvec2();
+    let corner = (area.corner() * whole).floor().max(DVec2::ZERO);
+    let extent = (area.size * whole).round().min(whole - corner);
+    let options = ResizeOptions::new()
+        .resize_alg(ResizeAlg::Convolution(FilterType::Bilinear))
+        .crop(corner.x, corner.y, extent.x, extent.y);
+    let mut scaled = RgbImage::new(to.x, to.y);
+    Resizer::new().resize_typed(
+        &TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image)?,
+        &mut TypedImage::<U8x3>::from_buffer(to.x, to.y, &mut scaled)?,
+        &options,
+    )?;
+    Ok(scaled)
+}
+
+pub fn shrink(image: &RgbImage, max_pixels: u32) -> Result<RgbImage> {
+    scale(image, Area::WHOLE, limit(size(image), max_pixels))
+}
+
+pub fn jpeg(image: &RgbImage) -> Result<Vec<u8>> {
+    let (width, height) = (image.width().try_into()?, image.height().try_into()?);
+    let mut jpeg = Vec::new();
+    Encoder::new(&mut jpeg, JPEG_QUALITY).encode(image, width, height, ColorType::Rgb)?;
+    Ok(jpeg)
+}

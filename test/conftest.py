@@ -1,3 +1,8 @@
+import fcntl
+import os
+import subprocess
+from pathlib import Path
+
 import pytest
 
 from harness import Base, Robot, isolate
@@ -51,3 +56,25 @@ def start_on(robot, start):
 @pytest.fixture
 def base(robot, start_on):
     return start_on(Base(robot), odometry={"topic": "odom"})
+
+
+@pytest.fixture(scope="session")
+def stand_in(tmp_path_factory):
+    """The environment for a package of types that is generated only now, after ours was built."""
+    shared = tmp_path_factory.getbasetemp()
+    folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "stand_in"
+    folder.mkdir(exist_ok=True)
+    prefix = folder / "install"
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not prefix.exists():
+            source = Path(__file__).parent / "interfaces"
+            configure = ["-S", source, "-B", folder, f"-DCMAKE_INSTALL_PREFIX={prefix}", "-Wno-dev"]
+            for arguments in (configure, ["--build", folder, "--target", "install"]):
+                subprocess.run(["nice", "cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+    paths = {
+        "AMENT_PREFIX_PATH": prefix,
+        "LD_LIBRARY_PATH": prefix / "lib",
+        "PYTHONPATH": next(prefix.rglob("stand_in_msgs/__init__.py")).parent.parent,
+    }
+    return {name: f"{path}:{os.environ.get(name, '')}" for name, path in paths.items()}

@@ -20,9 +20,9 @@ from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import String
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
-from processes import SIM_CONFIG, start_node, wait_for
+from processes import SIM_CONFIG, free_port, start_node, wait_for
 from scripted_model import ScriptedModel
 
 LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -34,6 +34,12 @@ def isolate():
     os.environ["ROS_DOMAIN_ID"] = str(60 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]))
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:
         del os.environ[name]
+
+
+def wait_for_more(messages, count, what="more messages"):
+    """Lets time pass by a topic's own beat."""
+    heard = len(messages)
+    wait_for(lambda: len(messages) >= heard + count, what, 60)
 
 
 def script(source):
@@ -63,7 +69,12 @@ class Robot:
         self.catalogs = self.listen(Catalog, "skill_bridge/catalog", LATCHED)
         self.camera_problems = self.listen(String, "_internal/perception/camera_problem", LATCHED)
         self.has_camera = False
-        self.configure(brain={"model": {"base_url": self.model.url}})
+        self.console = f"127.0.0.1:{free_port()}"
+        self.configure(
+            brain={"model": {"base_url": self.model.url}},
+            console={"listen": self.console},
+            voice={"engine": "none"},
+        )
 
     def close(self):
         for process in self.nodes.values():
@@ -83,8 +94,10 @@ class Robot:
             file.write_text(yaml.safe_dump(json.loads(json.dumps(sections))))
             self.files.append(file)
 
-    def spawn(self, name):
-        self.nodes[name] = start_node(name, self.namespace, self.files, self.folder, self.env)
+    def spawn(self, name, remaps=()):
+        self.nodes[name] = start_node(
+            name, self.namespace, self.files, self.folder, self.env, remaps
+        )
         return self.nodes[name]
 
     def start(self, **sections):
@@ -112,17 +125,25 @@ class Robot:
                 "brain",
             )
 
-    def start_sim(self, sim=None, motion=None, brain=None):
+    def start_sim(self, sim=None, motion=None, brain=None, **others):
         self.files.insert(0, SIM_CONFIG)
         self.configure(sim=sim)
         self.truths = self.listen(String, "sim/truth")
         self.spawn("sim")
         wait_for(lambda: self.truths, "the simulator", 60)
         self.has_camera = (sim or {}).get("camera_rate") != 0
-        self.start(motion=motion, perception=None, skill_bridge=None, brain=brain)
+        self.start(
+            **{"perception": None, "skill_bridge": None} | others, motion=motion, brain=brain
+        )
         wait_for(lambda: self.bodies[-1].has_base and len(self.bodies[-1].joints) == 4, "the body")
         self.wait_until_it_can_move()
         return self
+
+    def add(self, **sections):
+        """Starts more nodes."""
+        self.configure(**sections)
+        for name in sections:
+            self.spawn(name)
 
     def wait_until_it_can_move(self):
         """Until motion has heard from every sensor. It leaves no trace in the model's record."""
@@ -212,13 +233,17 @@ class Robot:
     def texts(self, kind):
         return [activity.text for activity in self.activity if activity.kind == kind]
 
-    def logged(self, node, text):
-        wait_for(lambda: text in self.nodes[node].log(), f"{node} to log {text!r}")
+    def pause(self, is_paused=True):
+        assert self.call(SetBool, "brain/pause", data=is_paused).success
+
+    def logged(self, node, text, seconds=30):
+        wait_for(lambda: text in self.nodes[node].log(), f"{node} to log {text!r}", seconds)
 
     def camera(self, pixel=(255, 0, 0), encoding="rgb8", size=(64, 48), rate=20, qos=5):
         width, height = size
-        frame = Image(width=width, height=height, step=width * 3, encoding=encoding)
-        frame.data = bytes(pixel) * (width * height)
+        row = bytes(pixel) * (width // 2 if "yuv" in encoding else width)
+        frame = Image(width=width, height=height, step=len(row), encoding=encoding)
+        frame.data = row * height
         self.frame, self.has_camera = frame, True
         self.publish(Image, "image_raw", lambda: self.frame, rate, qos)
 

@@ -78,6 +78,12 @@ class Request:
                 return Image.open(io.BytesIO(base64.b64decode(encoded)))
         return None
 
+    @property
+    def newest_tile(self):
+        """Of the composite, less its border and its number."""
+        width, height = self.picture.size
+        return self.picture.crop((width // 20, 6, width // 2 - 6, height // 2 - 6))
+
 
 def event(data, name=None):
     return (
@@ -232,6 +238,8 @@ class ScriptedModel:
         self.otherwise = "<speak>Done.</speak>"
         self.compaction = "- A summary."
         self.compactions = []
+        self.transcript = "hello"
+        self.transcriptions = []
         self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         self.server.model = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -241,7 +249,10 @@ class ScriptedModel:
         self.replies.extend(replies)
 
     def reply_to(self, request):
-        if b"You keep the long-term memory" in request.raw:
+        if request.path.endswith("/audio/transcriptions"):
+            self.transcriptions.append(request)
+            reply = Raw(200, {"text": self.transcript})
+        elif b"You keep the long-term memory" in request.raw:
             self.compactions.append(request)
             reply = self.compaction
         else:

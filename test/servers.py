@@ -103,6 +103,7 @@ node.create_timer(0.1, on_tick, callback_group=group)
 
 if importlib.util.find_spec("stand_in_msgs"):
     from stand_in_msgs.action import NavigateToPose
+    from stand_in_msgs.msg import IdsList
     from stand_in_msgs.srv import Brew
 
     async def navigate(goal):
@@ -118,6 +119,8 @@ if importlib.util.find_spec("stand_in_msgs"):
             goal.succeed()
         return NavigateToPose.Result()
 
+    faces = node.create_publisher(IdsList, "faces/tracked", 1)
+    node.create_timer(0.2, lambda: faces.publish(IdsList(ids=["abcde"])))
     serve(Brew, "kettle/brew", echo)
     act(NavigateToPose, "navigate_to_pose", navigate)
 

@@ -1,11 +1,8 @@
 """skill_bridge against rclpy servers: the catalog, calls, actions, places and taught skills."""
 
-import fcntl
 import json
 import math
-import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
@@ -21,28 +18,6 @@ from tf2_msgs.msg import TFMessage
 
 HERE = Path(__file__).parent
 LONG_GOAL = "ControlCommand('maker', 'count', 100000)"
-
-
-@pytest.fixture(scope="session")
-def stand_in(tmp_path_factory):
-    """The environment for a package of types that is generated only now, after ours was built."""
-    shared = tmp_path_factory.getbasetemp()
-    folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "stand_in"
-    folder.mkdir(exist_ok=True)
-    prefix = folder / "install"
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not prefix.exists():
-            source = HERE / "interfaces"
-            configure = ["-S", source, "-B", folder, f"-DCMAKE_INSTALL_PREFIX={prefix}", "-Wno-dev"]
-            for arguments in (configure, ["--build", folder, "--target", "install"]):
-                subprocess.run(["nice", "cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
-    paths = {
-        "AMENT_PREFIX_PATH": prefix,
-        "LD_LIBRARY_PATH": prefix / "lib",
-        "PYTHONPATH": next(prefix.rglob("stand_in_msgs/__init__.py")).parent.parent,
-    }
-    return {name: f"{path}:{os.environ.get(name, '')}" for name, path in paths.items()}
 
 
 @pytest.fixture

@@ -5,14 +5,16 @@ import signal
 
 import psutil
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
 
 from harness import LATCHED
-from processes import wait_for
+from processes import SIM_CONFIG, wait_for
 
-NODES = ["brain", "motion", "perception", "skill_bridge"]
+NODES = ["brain", "console", "drives", "motion", "perception", "skill_bridge", "sway", "voice"]
+LIKE_MODELS = ("| `captioner.", "| `transcriber.")
 EXAMPLE = {"controllers.NAME.topic": "t", "controllers.NAME.joints": "NAME", "joints.NAME.min": 0}
 
 
@@ -27,7 +29,9 @@ def table_rows(robot, node):
     values = robot.call(GetParameters, f"{node}/get_parameters", names=names).values
     for about, value in zip(described.descriptors, values, strict=True):
         default = None if about.name in EXAMPLE else parameter_value_to_python(value)
-        shown = "" if default in (None, "", []) else f"`{json.dumps(default)}`".replace('"', "")
+        default = "127.0.0.1:8765" if default == robot.console else default
+        text = default if isinstance(default, str) else json.dumps(default).replace('"', "")
+        shown = "" if default in (None, "", []) else f"`{text}`"
         ranges = [*about.integer_range, *about.floating_point_range]
         allowed = "".join(f"{round(r.from_value, 3)} to {round(r.to_value, 3)}" for r in ranges)
         fixed = " †" if about.read_only else ""
@@ -36,13 +40,15 @@ def table_rows(robot, node):
 
 def test_the_manual_lists_every_parameter_as_the_nodes_describe_it(robot, request):
     robot.files.clear()
-    robot.configure(motion=EXAMPLE)
+    robot.configure(
+        motion=EXAMPLE, sway={"joints.NAME.enabled": True}, console={"listen": robot.console}
+    )
     for node in NODES:
         robot.spawn(node)
     described = {row for node in NODES for row in table_rows(robot, node)}
     manual = (request.config.rootpath / "docs/parameters.md").read_text().splitlines()
     listed = {line for line in manual if line.startswith("| `")}
-    assert listed == {row for row in described if not row.startswith("| `captioner.")}
+    assert listed == {row for row in described if not row.startswith(LIKE_MODELS)}
 
 
 def test_a_change_is_checked_applied_and_kept(robot, model, start):
@@ -104,7 +110,13 @@ def test_a_file_from_windows_works_and_a_misspelt_name_is_warned_of(robot, tmp_p
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_every_node_cleanly_and_answers_the_caller(robot, base, how):
+def test_every_node_reports_its_health_and_ends_cleanly_on_a_signal(robot, base, how):
+    diagnostics = robot.listen(DiagnosticArray, "/diagnostics")
+    robot.add(console=None, drives=None, sway=None, voice=None)
+    names = {f"autonomous_ai: {robot.namespace}/{name}" for name in NODES}
+    wait_for(
+        lambda: names <= {array.status[0].name for array in diagnostics}, "every node's health"
+    )
     answer = robot.begin_script("Movement.forward(); sleep(100000)")
     base.wait_until_moving()
     children = psutil.Process(robot.nodes["brain"].popen.pid).children()
@@ -112,3 +124,13 @@ def test_a_signal_ends_every_node_cleanly_and_answers_the_caller(robot, base, ho
     assert "shutting down" in robot.result(answer).error
     assert base.velocity == (0, 0)
     assert children and not psutil.wait_procs(children, 10)[1]
+
+
+@pytest.mark.parametrize("name", ["robot", "turtlebot3", "turtlebot4", "desk"])
+def test_a_shipped_configuration_has_no_mistake(robot, name):
+    robot.files.insert(0, SIM_CONFIG.with_name(f"{name}.yaml"))
+    for node in NODES:
+        robot.spawn(node)
+    for node in NODES:
+        assert parameter(robot, node, "use_sim_time").type
+        assert "There is no parameter" not in robot.nodes[node].log()

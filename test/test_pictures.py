@@ -7,8 +7,9 @@ from autonomous_ai.msg import Usage
 from PIL import Image
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import Image as RawImage
 
-from harness import LATCHED
+from harness import LATCHED, wait_for_more
 from processes import wait_for
 from scripted_model import ScriptedModel
 
@@ -18,34 +19,75 @@ def seen(robot):
     return robot.model.requests[-1].picture
 
 
+def color(picture, x=0.25, y=0.25):
+    """By default, in the middle of the composite's first tile."""
+    pixel = picture.getpixel((int(picture.width * x), int(picture.height * y)))
+    return tuple(round(level / 255) for level in pixel)
+
+
 def is_red(picture):
-    red, green, blue = picture.getpixel((5, 5))
-    return red > 240 and green < 15 and blue < 15
+    return color(picture) == (1, 0, 0)
 
 
 @pytest.mark.parametrize(
     ("encoding", "pixel", "qos"),
-    [("rgb8", (255, 0, 0), 5), ("bgr8", (0, 0, 255), qos_profile_sensor_data)],
-    ids=["rgb8-reliable", "bgr8-best-effort"],
+    [("rgb8", (255, 0, 0), 5), ("yuv422_yuy2", (82, 90, 82, 240), qos_profile_sensor_data)],
+    ids=["rgb8-reliable", "yuyv-best-effort"],
 )
 def test_red_is_red(robot, start, encoding, pixel, qos):
     published = robot.listen(CompressedImage, "perception/composite/compressed", LATCHED)
+    for_rviz = robot.listen(RawImage, "perception/composite", LATCHED)
     robot.camera(pixel, encoding, qos=qos)
     start(perception={})
     assert is_red(wait_for(lambda: seen(robot), "a picture"))
-    wait_for(lambda: published, "the picture's topic")
+    wait_for(lambda: published and seen(robot) and for_rviz, "the picture's topics")
     assert is_red(Image.open(io.BytesIO(published[-1].data)))
+    raw = for_rviz[-1]
+    assert is_red(Image.frombytes("RGB", (raw.width, raw.height), bytes(raw.data)))
 
 
-def test_a_jpeg_stream_works_too(robot, start):
-    jpeg = io.BytesIO()
-    Image.new("RGB", (1280, 720), "red").save(jpeg, "JPEG")
-    robot.publish(
-        CompressedImage, "eye", lambda: CompressedImage(format="jpg", data=jpeg.getvalue())
-    )
+def encoded(picture, kind):
+    file = io.BytesIO()
+    picture.save(file, kind)
+    return CompressedImage(format="whatever", data=file.getvalue())
+
+
+def test_the_composite_holds_the_last_four_of_a_stream_that_changes(robot, start):
+    frame = None
+    robot.publish(CompressedImage, "eye", lambda: frame, rate=5)
     start(perception={"camera": {"topic": "eye"}})
-    picture = wait_for(lambda: seen(robot), "a picture")
-    assert is_red(picture) and picture.size == (640, 360)
+    frames = [
+        ("red", (3840, 2160), "JPEG"),
+        ("lime", (300, 300), "PNG"),
+        ("blue", (640, 480), "JPEG"),
+        ("yellow", (1280, 720), "PNG"),
+    ]
+    heard = robot.listen(CompressedImage, "eye")
+    for name, size, kind in frames:
+        frame = encoded(Image.new("RGB", size, name), kind)
+        wait_for_more(heard, 3)
+        picture = wait_for(lambda: seen(robot), "a picture")
+    tiles = [color(picture, x, y) for y in (0.25, 0.75) for x in (0.25, 0.75)]
+    assert tiles == [(1, 1, 0), (0, 0, 1), (0, 1, 0), (1, 0, 0)] and picture.size == (1024, 576)
+    assert color(picture, 0.5, 0.25) == (1, 0, 0) and color(picture, 0.55, 0.25) == (0, 0, 0)
+
+
+def test_a_slow_upside_down_camera_gives_its_next_frame_the_right_way_up(robot, model, start):
+    published = []
+
+    def frame():
+        picture = Image.new("RGB", (320, 240), "black")
+        picture.paste("blue" if len(published) % 2 else "lime", (0, 120, 320, 240))
+        published.append(picture.getpixel((0, 239)))
+        return encoded(picture, "PNG")
+
+    robot.publish(CompressedImage, "image_raw", frame, rate=0.5)
+    robot.has_camera = True
+    start(perception={"camera": {"upside_down": True}})
+    robot.run("sleep(10)")
+    first, second = (color(request.picture, y=0.12) for request in model.requests)
+    assert {first, second} == {(0, 0, 1), (0, 1, 0)}
+    assert second == tuple(level // 255 for level in published[-1])
 
 
 def test_with_no_camera_the_model_is_told_and_a_late_camera_is_used(robot, model, start):
@@ -59,7 +101,8 @@ def test_with_no_camera_the_model_is_told_and_a_late_camera_is_used(robot, model
     wait_for(lambda: seen(robot), "a picture")
     robot.frame.encoding = "32FC1"
     wait_for(lambda: not seen(robot), "the unreadable frame")
-    assert "set the driver to rgb8 or bgr8" in model.requests[-1].text
+    assert "set the driver to rgb8" in model.requests[-1].text and not seen(robot)
+    assert robot.nodes["perception"].log().count("set the driver to rgb8") == 1
 
     robot.frame = None
     wait_for(lambda: not seen(robot) and "no frames arrive" in model.requests[-1].text, "silence")

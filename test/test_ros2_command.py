@@ -22,11 +22,11 @@ def ros2(*arguments):
 
 @pytest.fixture
 def launch(robot, tmp_path):
-    def launch(namespace, file="robot.launch.xml"):
+    def launch(namespace, *more):
         arguments = [f"config:={robot.files[-1]}"] + (
             [f"namespace:={namespace}"] if namespace else []
         )
-        command = ["ros2", "launch", "autonomous_ai", file, *arguments]
+        command = ["ros2", "launch", "autonomous_ai", "robot.launch.xml", *arguments, *more]
         robot.nodes["launch"] = Process(command, tmp_path / "launch.log", robot.env)
         return robot.nodes["launch"]
 
@@ -50,7 +50,7 @@ def test_launch_call_param_and_ctrl_c(launch, namespace):
 
     os.killpg(launched.popen.pid, signal.SIGINT)
     assert launched.popen.wait(30) == 0
-    assert launched.log().count("process has finished cleanly") == 4
+    assert launched.log().count("process has finished cleanly") == 8
     assert "Speech: Done." in launched.log()
 
 
@@ -70,7 +70,9 @@ def test_a_killed_motion_is_restarted_and_stops_the_base(robot, launch):
 
 def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
     robot.configure(
-        motion={"base": {"max_linear": -1}}, brain={"model": {"base_url": robot.model.url}}
+        motion={"base": {"max_linear": -1}},
+        brain={"model": {"base_url": robot.model.url}},
+        console={"listen": ""},
     )
     launched = launch(robot.namespace)
     wait_for(lambda: "Ready." in launched.log(), "the other nodes")
@@ -80,4 +82,12 @@ def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
 def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch, tmp_path):
     robot.files.append(tmp_path / "nope.yaml")
     launched = launch(robot.namespace)
-    wait_for(lambda: launched.log().count("There is no parameter file") == 4, "the refusals")
+    wait_for(lambda: launched.log().count("There is no parameter file") == 8, "the refusals")
+
+
+@pytest.mark.parametrize(("part", "count"), [("robot", 6), ("workstation", 2)])
+def test_each_machine_starts_its_part(robot, launch, part, count):
+    launched = launch(robot.namespace, f"part:={part}")
+    wait_for(lambda: launched.log().count("process started") >= count, "the nodes")
+    assert launched.stop() == 0 and launched.log().count("process started") == count
+    assert ("[brain-" in launched.log()) == (part == "workstation")

@@ -27,7 +27,16 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 import demo_options
-from processes import SIM_CONFIG, LlamaServer, Process, start_node, wait_for
+from processes import (
+    SIM_CONFIG,
+    LlamaServer,
+    ModelServer,
+    Process,
+    WhisperServer,
+    free_port,
+    start_node,
+    wait_for,
+)
 
 # Its own namespace keeps the demo's commands away from any real robot on this machine.
 NAMESPACE = "/demo"
@@ -53,6 +62,7 @@ class Terminal:
         self.truth: dict[str, Any] = {}
         self.asked_at = time.monotonic()
         self.resting_pose: str | None = None
+        self.typed = ""
         self.last_error = ""
 
         self.node = rclpy.create_node("terminal", namespace=NAMESPACE)
@@ -76,6 +86,9 @@ class Terminal:
         self.is_ready |= activity.kind == Activity.EVENT and activity.text == "Ready."
         if activity.kind == Activity.ERROR:
             self.last_error = activity.text
+        if activity.kind == Activity.REQUEST and activity.text != self.typed:
+            self.asked_at = time.monotonic()
+            self.show("hears", activity.text)
         if activity.kind in LABELS:
             self.show(LABELS[activity.kind], activity.text)
 
@@ -108,6 +121,7 @@ class Terminal:
 
     def ask(self, text: str) -> bool:
         self.asked_at, self.resting_pose, self.last_error = time.monotonic(), self.pose(), ""
+        self.typed = text.strip()
         answer = self.send.call_async(Send.Request(text=text))
         wait_for(lambda: self.check_processes() and answer.done(), "the answer", seconds=3600)
         # The last lines of activity travel apart from the answer.
@@ -135,9 +149,9 @@ class Terminal:
                 print(" cancelled")
 
 
-def brain_parameters(options: argparse.Namespace, servers: list[LlamaServer]) -> dict[str, Any]:
+def brain_parameters(options: argparse.Namespace, servers: list[ModelServer]) -> dict[str, Any]:
     if options.local:
-        text, vision = servers
+        text, vision = servers[:2]
         return {
             "model": {"base_url": text.url, "small": True, "max_tokens": 200},
             "captioner": {"base_url": vision.url},
@@ -155,19 +169,28 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
         processes.append(process)
         stack.callback(process.stop, signal.SIGTERM)
 
-    servers = []
+    servers: list[ModelServer] = []
     if options.local:
         print("Starting SmolLM2-1.7B to decide and SmolVLM-500M to see, on llama.cpp.", flush=True)
         servers = [
             LlamaServer(f"{name}-Instruct", logs) for name in ("SmolLM2-1.7B", "SmolVLM-500M")
         ]
-        for server in servers:
-            keep(server)
+    voice: dict[str, Any] = {"listen": {"enabled": options.listen}}
+    if options.listen:
+        servers.append(WhisperServer(logs))
+        voice["transcriber"] = {"base_url": servers[-1].url}
+    for server in servers:
+        keep(server)
 
     data_dir = options.data_dir or stack.enter_context(tempfile.TemporaryDirectory())
+    console = f"127.0.0.1:{free_port(8765)}"
     sections = {
         "/**": {"data_dir": str(Path(data_dir).resolve())},
         "/**/brain": brain_parameters(options, servers),
+        "/**/console": {"listen": console},
+        # Requests that are given as arguments are all that the robot does.
+        "/**/drives": {"idle": {"enabled": not (options.no_idle or options.requests)}},
+        "/**/voice": voice,
     }
     config = logs / "demo.yaml"
     config.write_text(json.dumps({node: {"ros__parameters": p} for node, p in sections.items()}))
@@ -188,15 +211,17 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     print(f"Starting the simulated robot in {NAMESPACE}. Logs are in {logs}.", flush=True)
     start("sim")
     wait_for(lambda: terminal.check_processes() and terminal.truth, "the simulator", seconds=120)
-    for name in ("motion", "perception", "skill_bridge"):
+    for name in ("motion", "perception", "skill_bridge", "sway", "voice", "console"):
         start(name)
     wait_for(lambda: terminal.check_processes() and len(terminal.found) == 3, "the robot's parts")
     for server in servers:
-        wait_for(server.is_ready, "llama.cpp to load its model", seconds=600)
+        wait_for(server.is_ready, "a server to load its model", seconds=600)
     start("brain")
-    if servers:
+    if options.local:
         print("The model is reading its prompt.", flush=True)
     terminal.wait_until_ready()
+    start("drives")
+    print(f"The console is at http://{console}", flush=True)
 
     if not options.requests:
         terminal.converse()

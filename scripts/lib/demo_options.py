@@ -21,6 +21,10 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--model", metavar="NAME", help="the server's or the provider's model")
     parser.add_argument("--small", action="store_true", help="that model needs the short prompt")
     parser.add_argument("--no-vision", action="store_true", help="that model reads no pictures")
+    parser.add_argument(
+        "--listen", action="store_true", help="hear the microphone, with a local Whisper"
+    )
+    parser.add_argument("--no-idle", action="store_true", help="make no model call unasked")
     parser.add_argument("--data-dir", type=Path, help="keep the robot's memory here between runs")
     options = parser.parse_args()
 
@@ -34,4 +38,5 @@ def parse() -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    print("local" if parse().local else "remote")
+    chosen = parse()
+    print("needs:", "models" if chosen.local else "", "whisper" if chosen.listen else "")

@@ -69,15 +69,21 @@ def start_node(
     parameter_files: Sequence[Path],
     logs: Path,
     env: Mapping[str, str] | None = None,
+    remaps: Sequence[str] = (),
 ) -> Process:
     files = [word for file in parameter_files for word in ("--params-file", str(file))]
-    arguments = ["--ros-args", "-r", f"__ns:={namespace}", *files]
+    rules = [word for rule in (f"__ns:={namespace}", *remaps) for word in ("-r", rule)]
+    arguments = ["--ros-args", *rules, *files]
     return Process([PROGRAMS / name, *arguments], logs / f"{name}.log", env)
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
 
 

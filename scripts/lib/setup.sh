@@ -100,7 +100,7 @@ need_ros() {
   { echo "$rust" && { cargo --version 2>/dev/null || echo none 0; } | cut -d' ' -f2; } | sort --check=quiet --version-sort ||
     die "Rust $rust or later was not found. Install it from https://rustup.rs and run this again."
   need_debian_packages build-essential ca-certificates cmake libclang-dev python3-dev python3-venv \
-    libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0
+    libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0 alsa-utils espeak-ng
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     die "the simulator needs Python 3.11 or later, as in Debian 12 or Ubuntu 24.04, and this is $(python3 --version)."
 
@@ -127,9 +127,18 @@ install_test_tools() {
   python3 -m pip install --requirement "$lib/test-tools.txt" | pip_progress
 }
 
+install_page_tools() {
+  say "Installing the web page's linters"
+  xargs npm install --silent --no-audit --no-fund --prefix "$cache/page-tools" <"$lib/page-tools.txt"
+}
+
 need_test_tools() {
-  need_debian_packages shellcheck
+  need_debian_packages shellcheck pulseaudio libasound2-plugins fonts-dejavu-core
+  command -v chromium >/dev/null || need_debian_packages chromium
+  command -v npm >/dev/null || need_debian_packages npm
   once "$python_env/test-tools" "$(cat "$lib/test-tools.txt")" install_test_tools
+  once page-tools "$(cat "$lib/page-tools.txt")" install_page_tools
+  export PATH=$cache/page-tools/node_modules/.bin:$PATH
 }
 
 colcon_build() {
@@ -147,7 +156,7 @@ need_package() {
   # CMake's build folder belongs to one checkout; cargo's, the slow one, serves them all.
   once "$name-checkout" "$root" rm -rf "$workspace/build" "$workspace/install"
   [[ -d $workspace/install ]] || rm -f "$cache/$name.done"
-  once "$name" "$(cd "$root" && find Cargo.* CMakeLists.txt package.xml action cmake config launch msg sim src srv \
+  once "$name" "$(cd "$root" && find Cargo.* build.rs CMakeLists.txt package.xml action cmake config launch msg sim src srv \
     -type f -exec sha1sum {} + | sort)" colcon_build
   source_ros_file "$workspace/install/local_setup.bash"
 }

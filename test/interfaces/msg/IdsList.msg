@@ -1,0 +1,4 @@
+# The layout of ROS4HRI's hri_msgs/IdsList.
+
+std_msgs/Header header
+string[] ids

@@ -1,0 +1,338 @@
+"""The console in a real browser against the simulator, and who gets in."""
+
+import json
+import math
+import re
+import shutil
+import signal
+import socket
+import threading
+
+import httpx
+import pytest
+import yaml
+from autonomous_ai.msg import BrainState
+from playwright.sync_api import expect, sync_playwright
+from visualization_msgs.msg import MarkerArray
+
+from harness import script
+from processes import SIM_CONFIG, wait_for
+from scripted_model import ScriptedModel
+
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+MARKUP = '<img src=x onerror="document.title=1">'
+TOKEN = "a-token-for-the-tests"
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture
+def api(robot):
+    with httpx.Client(
+        base_url=f"http://{robot.console}/api/", timeout=60, trust_env=False
+    ) as client:
+        yield client
+
+
+def open_console(robot, api, **settings):
+    robot.add(console=settings)
+    robot.logged("console", "The console is at")
+    wait_for(
+        lambda: (state := api.get("state")).is_error or state.json()["brain"],
+        "the console to find brain",
+    )
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
+        page, errors = browser.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        yield page
+        browser.close()
+        assert not errors
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def field(page, name):
+    return page.get_by_label(name, exact=True)
+
+
+def tab(page, name):
+    page.evaluate("name => location.hash = `settings/${name}`", name)
+    page.wait_for_selector(f"#panel[aria-labelledby=tab-{name}][aria-busy=false]")
+
+
+def parameter(page, name):
+    return page.locator(f'[data-parameter="{name}"]')
+
+
+def values(api, node):
+    return {each["name"]: each["value"] for each in api.get("settings").json().get(node, [])}
+
+
+def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
+    robot.start_sim(drives={"idle": {"min_seconds": 300, "max_seconds": 300}})
+    states = robot.listen(BrainState, "brain/state")
+    open_console(robot, api)
+    page.goto(f"http://{robot.console}")
+    message, conversation = field(page, "Message"), page.get_by_role("log", name="Conversation")
+
+    rest = threading.Event()
+    model.will(
+        [
+            "<speak>First. ",
+            rest,
+            "Second.</speak><emotion>glad</emotion>" + script(f"print('{MARKUP}')"),
+        ]
+    )
+    message.press_sequentially("one")
+    message.press("Shift+Enter")
+    page.keyboard.insert_text(MARKUP)
+    message.press("Enter")
+    expect(conversation).to_contain_text("First.")
+    assert f"one\n{MARKUP}" in model.requests[0].text
+    message.fill("meanwhile")
+    press(page, "Cancel")
+    expect(message).to_have_value("")
+    rest.set()
+    expect(conversation).to_contain_text(re.compile(r"Second\..*meanwhile.*Done\.", re.DOTALL))
+    expect(page.get_by_role("log", name="Script log")).to_contain_text(MARKUP)
+    assert page.locator("img[src=x]").count() == 0
+    page.get_by_role("checkbox", name="Live view").check()
+    for name in ("Composite picture", "Live picture"):
+        wait_for(
+            lambda n=name: page.get_by_role("img", name=n).evaluate("img => img.naturalWidth"), name
+        )
+
+    for button in ("Cancel", "Emergency stop"):
+        model.will(script("Movement.left(); sleep(100000)"))
+        yaw = robot.truth()["yaw"]
+        message.fill("spin")
+        message.press("Enter")
+        wait_for(lambda y=yaw: robot.truth()["yaw"] > y + 0.1, "the robot to turn")
+        press(page, button)
+        wait_for(
+            lambda: not states[-1].busy and abs(robot.truth()["yaw"] - robot.truth()["yaw"]) < 1e-3,
+            "a stop",
+        )
+    wait_for(lambda: robot.bodies[-1].estopped, "the latch")
+    press(page, "Release stop")
+    wait_for(lambda: not robot.bodies[-1].estopped, "the release")
+    press(page, "Pause", "checkbox")
+    wait_for(lambda: states[-1].paused, "the pause")
+
+    robot.nodes["console"].stop()
+    expect(page.locator("#lost-banner")).to_be_visible()
+    robot.spawn("console")
+    expect(page.locator("#lost-banner")).to_be_hidden()
+    expect(conversation).to_contain_text("First.")
+
+
+def test_a_change_in_each_tab_outlasts_a_restart_and_is_exported(robot, model, api, page):
+    robot.start_sim(
+        {"camera_rate": 2.0}, drives={"idle": {"enabled": False}}, sway=None, voice=None
+    )
+    open_console(robot, api)
+    wait_for(lambda: len(api.get("settings").json()) == 7, "every node")
+    files = [file.read_text() for file in robot.files]
+    page.goto(f"http://{robot.console}")
+    typed = {
+        "model": ("brain:model.max_tokens", 999),
+        "personality": ("brain:persona.name", "Zoë"),
+        "behaviour": ("drives:idle.max_seconds", 90),
+        "memory": ("brain:memory.max_messages", 5000),
+        "movement": ("motion:base.max_linear", 0.3),
+        "variables": ("brain:variables.emotion", "$Mood"),
+        "speech": ("voice:espeak.words_per_minute", 140),
+        "camera": ("perception:picture.max_pixels", 800),
+        "servos": ("sway:joints.arm_shoulder.width_deg", 7),
+    }
+    for name, (key, value) in typed.items():
+        tab(page, name)
+        parameter(page, key).fill(str(value))
+        page.keyboard.press("Tab")
+        expect(page.get_by_text("Saved").first).to_be_visible()
+    assert (
+        "from 1 to 1000"
+        in api.post("settings", json={"node": "brain", "values": {"max_iterations": 0}}).text
+    )
+
+    tab(page, "personality")
+    field(page, "Search traits").fill("witt")
+    press(page, "Witty", "checkbox")
+    tab(page, "commands")
+    field(page, "Filter commands").fill("set_power")
+    page.locator("input[type=checkbox][data-kind=Service]:visible").uncheck()
+    wait_for(lambda: values(api, "skill_bridge")["allow"] == [], "the allow-list")
+
+    tab(page, "camera")
+    field(page, "Pan left").fill("40")
+    wait_for(lambda: abs(robot.truth()["joints"]["head_pan"] - math.radians(40)) < 0.1, "the head")
+    tab(page, "animations")
+    press(page, "New animation")
+    field(page, "Name").fill("salute")
+    page.get_by_role("slider", name="arm_shoulder").fill("90")
+    wait_for(lambda: robot.truth()["joints"]["arm_shoulder"] > 1.5, "the arm")
+    press(page, "Add pose as keyframe")
+    with page.expect_response("**/animations/preview") as preview:
+        press(page, "Preview")
+    assert preview.value.ok
+    press(page, "Save")
+    wait_for(lambda: "salute" in str(robot.bodies[-1].animations), "the animation")
+
+    tab(page, "model")
+    other = ScriptedModel()
+    field(page, "Base URL").fill(other.url)
+    page.keyboard.press("Tab")
+    wait_for(lambda: other.url in api.get("model").json()["in_use"]["address"], "the new address")
+    field(page, "API key").fill("the-new-key")
+    press(page, "Save key")
+    wait_for(lambda: api.get("model").json()["has_stored_key"], "the key")
+    press(page, "Test connection")
+    expect(page.locator("#panel")).to_contain_text("answered")
+
+    for node in robot.nodes.keys() - {"sim", "brain"}:
+        robot.restart(node, signal.SIGINT)
+    robot.restart("brain", signal.SIGINT)
+    wait_for(
+        lambda: robot.send().success and '"salute"' in other.requests[-1].system, "the animation"
+    )
+    assert other.requests[-1].headers["authorization"] == "Bearer the-new-key"
+    assert (
+        "Witty" in other.requests[-1].system and "ControlCommand" not in other.requests[-1].system
+    )
+    wait_for(lambda: len(api.get("settings").json()) == 7, "every node")
+    page.reload()
+    for name, (key, value) in typed.items():
+        tab(page, name)
+        expect(parameter(page, key)).to_have_value(str(value))
+    assert files == [file.read_text() for file in robot.files]
+
+    tab(page, "memory")
+    expect(page.locator("#panel")).to_contain_text("Done.")
+    press(page, "Reset memory")
+    press(page, "Reset")
+    wait_for(lambda: not api.get("memory").json()["history"], "the reset")
+
+    exported, before = api.get("settings.yaml").text, values(api, "motion")
+    assert "the-new-key" not in exported + api.get("model").text + api.get("settings").text
+    assert yaml.safe_load(exported)["/**/brain"]["ros__parameters"]["persona.name"] == "Zoë"
+    assert before["gimbal.pan.left"] == pytest.approx(math.radians(40), abs=0.01)
+    robot.files[:] = [robot.folder / "exported.yaml"]
+    robot.files[0].write_text(exported)
+    (robot.data_dir / "motion-parameters.json").unlink()
+    robot.restart("motion", signal.SIGINT)
+    wait_for(
+        lambda: api.get("settings").is_success and values(api, "motion") == before,
+        "the same settings",
+    )
+    other.close()
+
+
+def test_a_slow_base_is_calibrated_from_its_odometry(robot, api, page):
+    robot.start_sim({"camera_rate": 0.0, "speed_factor": 0.6})
+    open_console(robot, api)
+    page.goto(f"http://{robot.console}")
+    tab(page, "movement")
+    press(page, "Test drive at suggested speed")
+    press(page, "Calibrate from odometry")
+    wait_for(lambda: values(api, "motion")["calibration.drive_scale"] != 1, "the calibration")
+    assert values(api, "motion")["calibration.drive_scale"] == pytest.approx(0.6, abs=0.1)
+    test = api.post("movement/test", json={"move": "drive", "speed": "suggested"}).json()
+    assert test["expected"] == pytest.approx(40) and test["measured"] == pytest.approx(40, abs=8)
+
+
+def test_other_sites_names_and_large_bodies_are_refused(robot, model, start, api):
+    start()
+    open_console(robot, api)
+    send = {"url": "send", "json": {"text": "hello"}}
+    assert api.post(**send, headers={"origin": "http://other.example"}).status_code == 403
+    assert api.post(**send, headers={"host": "other.example"}).status_code == 403
+    assert api.post("send", content='{"text": "hello"}').status_code == 415
+    assert api.post("send", json={"text": "a" * 300_000}).status_code == 413
+    assert "16 KiB" in api.post("send", json={"text": "a" * 20_000}).json()["error"]
+    assert (
+        "read-only"
+        in api.post("settings", json={"node": "brain", "values": {"model.provider": "groq"}}).text
+    )
+    assert (
+        not model.requests
+        and "default-src 'self'" in api.get("state").headers["content-security-policy"]
+    )
+
+
+def test_stalled_browsers_hold_up_nobody(robot, model, start, api):
+    start()
+    open_console(robot, api)
+    host, port = robot.console.split(":")
+    stalled = [socket.create_connection((host, int(port))) for _ in range(30)]
+    for connection in stalled:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        connection.sendall(f"GET /api/events HTTP/1.1\r\nHost: {robot.console}\r\n\r\n".encode())
+    model.otherwise = f"<thinking>{'a' * 19_000}</thinking>" * 20 + "<speak>Done.</speak>"
+    assert all(robot.send().success for _ in range(15))
+    assert api.get("events").status_code == 503 and api.post("estop", json={}).is_success
+    for connection in stalled:
+        connection.close()
+
+
+def test_off_loopback_it_needs_its_token_and_far_from_brain_it_sets_no_key(robot, start, api, page):
+    start()
+    robot.env["AUTONOMOUS_AI_CONSOLE_TOKEN"] = TOKEN
+    everywhere = robot.console.replace("127.0.0.1", "0.0.0.0")
+    open_console(robot, api, listen=everywhere, data_dir=str(robot.folder / "elsewhere"))
+    assert {api.get(path).status_code for path in ("state", "events", "live.jpg", "memory")} == {
+        401
+    }
+    assert api.post("login", json={"token": "wrong"}).status_code == 401
+    assert TOKEN not in robot.nodes["console"].log()
+
+    page.goto(f"http://{robot.console}")
+    field(page, "Token").fill(TOKEN)
+    press(page, "Sign in")
+    tab(page, "model")
+    expect(field(page, "API key")).to_be_disabled()
+    api.headers["authorization"] = f"Bearer {TOKEN}"
+    assert "share a data folder" in api.post("model/key", json={"key": "k"}).text
+    assert (
+        "share a data folder" in api.post("model", json={"provider": "groq", "base_url": ""}).text
+    )
+
+
+def test_rviz_gets_the_markers_and_topics_that_its_file_names(robot, model, api):
+    robot.start_sim(drives={"idle": {"enabled": False}})
+    open_console(robot, api)
+    arrays = robot.listen(MarkerArray, "markers")
+    model.will(
+        '<goal state="active">Find it.</goal><speak>Looking.</speak><emotion>keen</emotion>'
+        + script("Camera.look('left')")
+    )
+    model.otherwise = "<emotion>keen</emotion>"
+    robot.send()
+    names = {"speech", "emotion", "drives", "goal", "gaze", "stop_zone"}
+
+    def markers():
+        found = {marker.ns: marker for array in arrays[-1:] for marker in array.markers}
+        return found.keys() == names and found["gaze"].points[1].y > 0.45 and found
+
+    found = wait_for(markers, "every marker")
+    assert [found[name].text for name in ("speech", "emotion", "goal")] == [
+        "Looking.",
+        "keen",
+        "Find it.",
+    ]
+    assert max(point.x for point in found["stop_zone"].points) == pytest.approx(0.43, abs=0.01)
+    assert {marker.header.frame_id for marker in found.values()} == {"base_link"}
+
+    displays = yaml.safe_load(SIM_CONFIG.with_name("robot.rviz").read_text())[
+        "Visualization Manager"
+    ]["Displays"]
+    topics = re.findall(r'"Value": "([a-z_/]+)"', json.dumps(displays))
+    assert len(topics) == 4 and all(
+        robot.probe.count_publishers(f"{robot.namespace}/{topic}") for topic in topics
+    )

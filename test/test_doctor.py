@@ -1,0 +1,86 @@
+"""The doctor, on the simulator with its topics renamed, and on robots with faults."""
+
+import json
+import os
+import subprocess
+
+import yaml
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+from std_msgs.msg import String
+
+from harness import Base
+from processes import PROGRAMS, wait_for
+
+RENAMED = {
+    "cmd_vel": "wheels/go",
+    "odom": "wheels/where",
+    "scan": "beams",
+    "image_raw": "eye/picture",
+    "camera_info": "eye/camera_info",
+    "joint_states": "limbs",
+    "robot_description": "body/urdf",
+    "head_controller/joint_trajectory": "neck/go",
+}
+
+
+def doctor(robot, *arguments):
+    command = [PROGRAMS / "doctor", "--namespace", robot.namespace, *arguments]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=120, env=os.environ | robot.env
+    )
+
+
+def lines(result):
+    """Verdicts and texts, by subject."""
+    assert result.returncode == 0, result.stderr
+    found = {}
+    for verdict, subject, text in (
+        line.split(maxsplit=2) for line in result.stdout.split("\n\n")[0].splitlines()
+    ):
+        found[subject] = f"{found.get(subject, '')} {verdict}: {text}".strip()
+    return found
+
+
+def test_its_configuration_alone_drives_the_simulator_and_moves_its_head(robot):
+    robot.configure(sim={"stamped": True})
+    truths = robot.truths = robot.listen(String, "sim/truth")
+    robot.spawn("sim", [f"{old}:={new}" for old, new in RENAMED.items()])
+    wait_for(lambda: truths, "the simulator", 60)
+    file = robot.folder / "robot.yaml"
+    found = lines(doctor(robot, "--write", file))
+    assert "640x480 rgb8" in found["camera"] and "TwistStamped" in found["base"]
+    assert "turned 90 degrees" in found["lidar"] and "head_pan to pan" in found["gimbal"]
+    assert "WRONG" not in found["odometry"] + found["controller"] + found["joints"]
+    assert "No provider's key" in found["model"]
+    truth = robot.truth()
+    assert abs(truth["x"]) < 0.001 and abs(truth["joints"]["head_pan"]) < 0.001
+    written = yaml.safe_load(file.read_text())["/**/perception"]["ros__parameters"]
+    assert written == {"camera.topic": "eye/picture", "camera.field_of_view_deg": 75}
+    assert "exists" in doctor(robot, "--write", file).stderr
+
+    robot.files.insert(0, file)
+    robot.has_camera = True
+    robot.start(motion=None, perception=None, skill_bridge=None)
+    wait_for(lambda: robot.bodies[-1].has_base and robot.bodies[-1].has_gimbal, "the body")
+    robot.wait_until_it_can_move()
+    robot.run("Movement.drive(20); Animation.play('shake'); Camera.look('up'); Camera.look('left')")
+    truth, pans = robot.truth(), [json.loads(each.data)["joints"]["head_pan"] for each in truths]
+    assert not robot.errors and robot.model.requests[-1].picture and abs(truth["x"] - 0.2) < 0.03
+    assert (
+        min(pans) < -0.2
+        and truth["joints"]["head_pan"] > 0.9
+        and truth["joints"]["head_tilt"] < -0.4
+    )
+    assert not any("There is no parameter" in node.log() for node in robot.nodes.values())
+
+
+def test_it_says_what_is_wrong_and_the_cure(robot, start):
+    Base(robot, odometry=False).add_lidar(wall=2.0, frame="laser")
+    robot.publish(Image, "image_raw", lambda: None, qos=qos_profile_sensor_data)
+    start()
+    found = lines(doctor(robot))
+    assert found["camera"].startswith("WRONG") and "make it reliable" in found["camera"]
+    assert "WRONG: TF does not join laser to base_link" in found["lidar"]
+    assert found["odometry"].startswith("absent") and found["controller"].startswith("absent")
+    assert found["model"].startswith("ok") and "lists 2 models" in found["model"]

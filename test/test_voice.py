@@ -1,0 +1,245 @@
+"""Speech out and in, through ALSA and a real sound server."""
+
+import contextlib
+import io
+import os
+import re
+import threading
+import wave
+
+import httpx
+import numpy as np
+import pytest
+from autonomous_ai.msg import Activity, Usage, VoiceState
+from autonomous_ai.srv import Send
+from std_msgs.msg import String, UInt8MultiArray
+
+from harness import LATCHED, script, wait_for_more
+from processes import WhisperServer, wait_for
+from sound import Sound, spoken
+
+LONG = "<speak>" + "This goes on for a very long time, " * 20 + "and ends.</speak>"
+
+
+@pytest.fixture
+def sound(robot):
+    with contextlib.closing(Sound(robot)) as sound:
+        yield sound
+
+
+@pytest.fixture
+def whisper(robot):
+    server = robot.nodes["whisper"] = WhisperServer(robot.folder)
+    wait_for(server.is_ready, "Whisper", 120)
+    return server
+
+
+@pytest.fixture
+def voice(robot):
+    def voice(listen=None, transcriber=None, **more):
+        states = robot.listen(VoiceState, "voice/state")
+        settings = {"engine": "espeak", "speaker": "pulse:speaker"}
+        if listen is not None:
+            settings["listen"] = {"enabled": True, "microphone": "pulse:room.monitor"} | listen
+            settings["transcriber"] = {"base_url": (transcriber or robot.model).url}
+        robot.add(voice=settings | more)
+        wait_for(lambda: states and (listen is None or states[-1].listening), "voice")
+        # By its second beat, brain has heard one too.
+        wait_for_more(states, 2)
+        return states
+
+    return voice
+
+
+def transcribe(whisper, wav):
+    url, files = f"{whisper.url}/v1/audio/transcriptions", {"file": ("a.wav", wav)}
+    answer = httpx.post(url, files=files, data={"language": "en"}, timeout=120, trust_env=False)
+    return " ".join(re.findall(r"\w+", answer.json()["text"].lower()))
+
+
+def test_a_spoken_request_is_carried_out_and_its_reply_can_be_understood(
+    robot, model, sound, whisper, voice
+):
+    robot.start_sim({"camera_rate": 0.0})
+    voice({"language": "en"}, whisper, espeak={"words_per_minute": 130})
+
+    def obey(request):
+        distance = re.search(r"forward (\d+) c", request.text, re.IGNORECASE)[1]
+        return "<speak>I am on my way to the kitchen.</speak>" + script(
+            f"Movement.drive({distance})"
+        )
+
+    model.will(obey)
+    sound.play(spoken("Drive forward thirty centimeters."))
+    wait_for(lambda: robot.truth()["x"] > 0.28, "the robot to drive", 120)
+    assert "on my way to the kitchen" in transcribe(whisper, sound.wav())
+
+
+def test_piper_speaks_with_a_voice_from_its_hub(robot, model, start, sound, whisper, voice):
+    cache = os.environ["AUTONOMOUS_AI_CACHE"]
+    start()
+    voice(engine="piper", piper={"python": f"{cache}/piper/bin/python"})
+    model.otherwise = "<speak>Good morning. The lamp is on.</speak>"
+    robot.logged("voice", "Piper is ready", 120)
+    assert robot.send().success
+    assert transcribe(whisper, sound.wav()) == "good morning the lamp is on"
+
+
+def test_later_sections_wait_and_text_is_only_text(robot, model, base, sound, voice):
+    states = voice()
+    model.will(
+        "<speak>--version; $(reboot) [[h@loU]] one two three.</speak>" + script("Movement.drive(3)")
+    )
+    commands = len(base.commands)
+    assert robot.send().success
+    loud = sound.loud_times()
+    moved = next(at for at, *velocity in base.commands[commands:] if any(velocity))
+    assert len(loud) > 100 and loud[len(loud) * 3 // 4] < moved
+    assert any(state.speaking for state in states)
+
+    model.will(script("Audio.say('One two three four five six.'); Movement.drive(3)"))
+    heard, commands = len(sound.chunks), len(base.commands)
+    assert robot.send().success
+    moved = next(at for at, *velocity in base.commands[commands:] if any(velocity))
+    assert moved < sound.loud_times(heard)[-1]
+
+
+@pytest.mark.parametrize("service", ["brain/cancel", "motion/estop"])
+def test_speech_is_cut_short(robot, model, start, sound, voice, service):
+    start()
+    voice()
+    model.will(LONG + "<speak>Never said.</speak>")
+    answer = robot.ask()
+    wait_for(sound.loud_times, "speech")
+    robot.trigger(service)
+    assert robot.result(answer).outcome == Send.Response.CANCELLED
+    sound.wait_for_silence()
+    assert len(sound.loud_times()) < 1000 and "Never" not in answer.result().reply
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"speaker": "no_such_device"}, "does not play"),
+        ({"engine": "piper", "piper": {"python": "nope"}}, "nope was not found"),
+    ],
+)
+def test_with_no_sound_there_is_one_warning_and_all_else_works(
+    robot, model, start, voice, settings, cause
+):
+    start()
+    voice(**settings)
+    model.otherwise = "<speak>One. Two.</speak>"
+    assert [robot.send().reply for _ in range(2)] == ["One. Two."] * 2
+    log = robot.nodes["voice"].log()
+    assert cause in log and log.count("cannot be heard") == 1
+
+
+def test_the_speak_script_runs_for_each_sentence_and_shares_a_scripts_lease(robot, model, base):
+    source = "print('said', getVar('$AutonomousAIResponse')); Movement.drive(0); Audio.say('again')"
+    assert robot.set_parameter("brain", "speak_script", source).successful
+    model.will(
+        "<speak>One. Two.</speak>"
+        + script("Movement.drive(2); Audio.say('Three.'); Movement.drive(2)")
+    )
+    assert robot.send().reply == "One. Two. Three."
+    wait_for(lambda: len(robot.texts(Activity.OUTPUT)) == 3, "the output")
+    assert robot.texts(Activity.OUTPUT) == ["said One.", "said Two.", "said Three."]
+    assert not robot.texts(Activity.ERROR)
+
+    robot.set_parameter("brain", "speak_script", "nonsense()")
+    assert robot.send().success
+    robot.logged("brain", "The speak script failed")
+
+
+def test_its_own_voice_causes_no_request(robot, model, start, sound, voice):
+    start()
+    states = voice({"microphone": "pulse:speaker.monitor"})
+    model.will("<speak>Drive forward thirty centimeters. Then turn left.</speak>")
+    assert robot.send().success and sound.loud_times()
+    wait_for(lambda: states[-1].listening, "it to listen again")
+    wait_for_more(states, 3)
+    assert not model.transcriptions and not any(state.hearing for state in states)
+
+
+def test_speaking_over_it_interrupts_it_where_echo_is_cancelled(robot, model, start, sound, voice):
+    start()
+    voice({"cancels_echo": True})
+    model.will(LONG)
+    answer = robot.ask()
+    wait_for(sound.loud_times, "speech")
+    sound.play(spoken("Wait a moment."))
+    assert robot.result(answer).outcome == Send.Response.CANCELLED
+    wait_for(lambda: len(model.requests) == 2, "the new request")
+    assert model.requests[1].text.count("hello") and b"RIFF" in model.transcriptions[0].raw
+
+
+def test_on_a_topic_speech_and_not_noise_is_heard_by_name_within_the_budget(
+    robot, model, start, voice
+):
+    usage = robot.listen(Usage, "brain/usage", LATCHED)
+    start()
+    with wave.open(io.BytesIO(spoken("Anything at all."))) as file:
+        rate, speech = file.getframerate(), file.readframes(10**6)
+    noise = np.random.default_rng(1).normal(0, 1500, rate * 2).astype(np.int16).tobytes()
+    waiting = bytearray(noise)
+
+    def chunk():
+        data = bytes(waiting[:8000]).ljust(8000, b"\0")
+        del waiting[:8000]
+        return UInt8MultiArray(data=data)
+
+    robot.publish(UInt8MultiArray, "audio", chunk, qos=100)
+    listen = {"topic": "audio", "sample_rate": rate, "needs_name": True, "follow_up_seconds": 0}
+    states = voice(listen, engine="none")
+
+    def say(transcript):
+        model.transcript, heard = transcript, len(states)
+        waiting.extend(noise + bytes(rate) + speech)
+        wait_for(
+            lambda: any(state.hearing for state in states[heard:]) and not states[-1].hearing,
+            "an utterance",
+        )
+
+    say("Pass the salt.")
+    say("Robo, wave.")
+    wait_for(lambda: model.requests, "a request")
+    assert len(model.transcriptions) == 2 and robot.texts(Activity.REQUEST) == ["Robo, wave."]
+    wait_for(lambda: usage[-1].day_tokens > 110 + 50, "the tokens")
+
+    model.will([threading.Event()])
+    answer = robot.ask()
+    say("Stop!")
+    assert robot.result(answer).error == "A person said stop."
+
+    robot.set_parameter("brain", "budget.tokens_per_day", 1)
+    say("Robo, wave.")
+    robot.logged("voice", "budget.tokens_per_day")
+    assert len(model.transcriptions) == 3
+
+
+def test_stop_means_stop_with_no_model_call_and_ahead_of_the_buffer(robot, model, base):
+    heard = robot.probe.create_publisher(String, "brain/input", 1)
+    wait_for(heard.get_subscription_count, "brain")
+    for stop in (lambda: robot.send("Robo, HALT!"), lambda: heard.publish(String(data="Stop."))):
+        calls = len(model.requests)
+        driving = robot.begin_script("Movement.forward(); sleep(100000)")
+        base.wait_until_moving()
+        buffered = robot.ask("Don't stop")
+        assert robot.send(fail_if_busy=True).outcome == Send.Response.BUSY and any(base.velocity)
+        stop()
+        assert {robot.result(each).outcome for each in (driving, buffered)} == {
+            Send.Response.CANCELLED
+        }
+        base.wait_until_stopped()
+        assert len(model.requests) == calls + 1
+    assert robot.send("go to the bus stop").reply == "Done."
+
+
+def test_a_picture_can_click(robot, start, sound, voice):
+    robot.model.otherwise = "<emotion>calm</emotion>"
+    robot.camera()
+    start(perception={"picture": {"shutter_sound": True}})
+    voice()
+    assert robot.send().success
+    wait_for(sound.loud_times, "the shutter")

@@ -187,7 +187,7 @@ def test_a_change_in_each_tab_outlasts_a_restart_and_is_exported(robot, model, a
 
     tab(page, "model")
     other = ScriptedModel()
-    field(page, "Base URL").fill(other.url)
+    parameter(page, "brain:model.base_url").fill(other.url)
     page.keyboard.press("Tab")
     wait_for(lambda: other.url in api.get("model").json()["in_use"]["address"], "the new address")
     field(page, "API key").fill("the-new-key")

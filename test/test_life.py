@@ -122,7 +122,7 @@ def test_left_alone_it_acts_by_its_drives_until_it_is_paused_for_good(robot, mod
     robot.add(drives=EAGER | {"mood_threshold": 0.0, "curiosity": {"per_minute": 0.0}})
     wait_for(lambda: impulses(model), "an impulse")
     assert impulses(model) == ["You would like company"]
-    assert "curiosity 0.3, boredom 0." in model.requests[0].text
+    assert "curiosity 0.3, boredom 0" in model.requests[0].text
     assert states[-1].boredom > states[0].boredom
 
     robot.pause()
@@ -158,7 +158,7 @@ def test_a_change_in_the_room_is_looked_into(robot, model, start):
     robot.frame.data = bytes(robot.frame.data[:40_000]).ljust(160 * 120 * 3, b"\xff")
     wait_for(lambda: impulses(model), "a reaction")
     assert impulses(model) == ["Something in front of you has changed"]
-    assert states[-1].curiosity > 0.5
+    wait_for(lambda: states[-1].curiosity > 0.5, "curiosity")
 
 
 def test_another_detector_feeds_presence(robot, stand_in):

@@ -30,7 +30,7 @@ const BODY_WIDTH: f64 = 6.0;
 pub struct Circumstances {
     pub now: Duration,
     pub joints: Vec<f64>,
-    /// The robot is driving or running a script, or has only just stopped.
+    /// The robot is doing more than sway, or has only just stopped.
     pub is_moving: bool,
     pub is_someone_present: bool,
 }
@@ -47,6 +47,8 @@ pub struct Watcher {
     scene: Scene,
     previous: Option<View>,
     last_face: Option<Area>,
+    /// The view has not moved since that face was seen.
+    is_last_face_in_place: bool,
     has_stirred: bool,
     next_busy_scan: Duration,
     next_routine_scan: Duration,
@@ -59,6 +61,7 @@ impl Watcher {
             scene: Scene::default(),
             previous: None,
             last_face: None,
+            is_last_face_in_place: false,
             has_stirred: false,
             next_busy_scan: Duration::ZERO,
             next_routine_scan: Duration::ZERO,
@@ -83,7 +86,8 @@ impl Watcher {
             None if self.stirs_at_last_face(stir.as_ref()) => Sighting::Stirring,
             None => Sighting::Nobody,
         };
-        self.last_face = face.or(self.last_face.filter(|_| is_someone_present && !is_moving));
+        self.last_face = face.or(self.last_face.filter(|_| is_someone_present));
+        self.is_last_face_in_place = face.is_some() || (self.is_last_face_in_place && !is_moving);
 
         // An arrival is an event of its own, and someone whose face is lost may be anywhere in view.
         if is_moving || is_someone_present != face.is_some() {
@@ -102,9 +106,9 @@ impl Watcher {
     }
 
     fn stirs_at_last_face(&self, stir: Option<&Difference>) -> bool {
-        stir.zip(self.last_face).is_some_and(|(stir, face)| {
-            stir.mean(|place| face.grown(2.0).contains(place)) > STIR_AT_FACE
-        })
+        stir.zip(self.last_face.filter(|_| self.is_last_face_in_place)).is_some_and(
+            |(stir, face)| stir.mean(|place| face.grown(2.0).contains(place)) > STIR_AT_FACE,
+        )
     }
 
     fn find_face(

@@ -90,10 +90,10 @@ impl People<'_> {
     }
 
     async fn follow_posture(&self) -> Infallible {
-        let (mut postures, mut was_moving) = (self.posture.clone(), false);
+        let (mut postures, mut before) = (self.posture.clone(), Posture::default());
         loop {
-            let is_moving = postures.next().await.is_some_and(|now| now.is_driving || now.is_held);
-            if std::mem::replace(&mut was_moving, is_moving) || is_moving {
+            let now = postures.next().await.unwrap_or_default();
+            if now.is_moving_since(&std::mem::replace(&mut before, now.clone())) {
                 self.settled_at.set(self.node.clock.elapsed() + SETTLING);
             }
         }

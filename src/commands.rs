@@ -73,8 +73,12 @@ pub fn find<'a>(catalog: &'a [Entry], skill: &str, command: &str) -> Option<&'a 
     let joined = format!("{skill}/{command}");
     let is_meant =
         |entry: &&Entry| (entry.skill == skill && entry.command == command) || entry.name == joined;
-    catalog
-        .iter()
-        .filter(|entry| entry.enabled && entry.kind != CommandKind::Watched)
-        .find(is_meant)
+    // A topic of one part is listed under one of its subscribers, and those come and go.
+    let is_meant_loosely = |entry: &&Entry| {
+        let is_of_one_part = !entry.name.ends_with(&format!("{}/{command}", entry.skill));
+        entry.kind == CommandKind::Topic && entry.command == command && is_of_one_part
+    };
+    let callable =
+        || catalog.iter().filter(|entry| entry.enabled && entry.kind != CommandKind::Watched);
+    callable().find(is_meant).or_else(|| callable().find(is_meant_loosely))
 }

@@ -44,6 +44,7 @@ impl Frame {
         match self {
             Self::Raw(raw) => raw.decode(),
             Self::Compressed(bytes) => {
+                ensure!(!is_cut_off_jpeg(bytes), "a JPEG frame is cut short; check the driver");
                 // By its first bytes, since drivers disagree on what to write in `format`.
                 let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
                 let mut limits = Limits::default();
@@ -57,6 +58,13 @@ impl Frame {
             }
         }
     }
+}
+
+/// The decoder would fill in what is missing with grey.
+fn is_cut_off_jpeg(bytes: &[u8]) -> bool {
+    let [start, scan, end] = [0xD8, 0xDA, 0xD9].map(|marker| [0xFF, marker]);
+    let last = bytes.windows(2).rfind(|pair| *pair == scan || *pair == end);
+    bytes.starts_with(&start) && last != Some(&end)
 }
 
 impl Raw {
@@ -255,6 +263,15 @@ mod tests {
             let frame = Raw { is_big_endian, ..raw("mono16", 8, [7, 9].repeat(8)) };
             assert_eq!(frame.decode().unwrap().get_pixel(3, 1).0, [expected; 3]);
         }
+    }
+
+    #[test]
+    fn a_jpeg_may_be_padded_but_not_cut_short() {
+        let mut jpeg = Cursor::new(Vec::new());
+        RgbImage::new(64, 64).write_to(&mut jpeg, image::ImageFormat::Jpeg).unwrap();
+        let jpeg = jpeg.into_inner();
+        assert!(Frame::Compressed([&jpeg[..], &[0; 9]].concat()).decode().is_ok());
+        assert!(Frame::Compressed(jpeg[..jpeg.len() - 9].into()).decode().is_err());
     }
 
     #[test]

@@ -114,7 +114,7 @@ class Robot:
         self.start_brain()
         return self
 
-    def start_brain(self):
+    def start_brain(self, seconds=30):
         readiness = self.texts(Activity.EVENT).count("Ready.")
         brain = self.spawn("brain")
         if {"motion", "perception"} <= self.nodes.keys():
@@ -123,6 +123,7 @@ class Robot:
                     brain.require_alive() or self.texts(Activity.EVENT).count("Ready.") > readiness
                 ),
                 "brain",
+                seconds,
             )
 
     def start_sim(self, sim=None, motion=None, brain=None, **others):

@@ -10,6 +10,7 @@ from geometry_msgs.msg import Twist
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import ExternalShutdownException
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.task import Future
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import String
@@ -37,14 +38,14 @@ def serve(kind, name, answer):
     node.create_service(kind, name, answer, callback_group=group)
 
 
-def act(kind, name, execute, accepts=lambda goal: True):
+def act(kind, name, execute, accepts=lambda goal: True, cancels=CancelResponse.ACCEPT):
     ActionServer(
         node,
         kind,
         name,
         execute,
         goal_callback=lambda goal: GoalResponse.ACCEPT if accepts(goal) else GoalResponse.REJECT,
-        cancel_callback=lambda _: CancelResponse.ACCEPT,
+        cancel_callback=lambda _: cancels,
         callback_group=group,
     )
 
@@ -79,7 +80,7 @@ def nested(goal):
 
 
 def on_tick():
-    battery.publish(BatteryState(percentage=0.5))
+    battery.publish(BatteryState(percentage=0.5, cell_voltage=[3.9125] * 40))
     while ticks:
         ticks.pop().set_result(None)
 
@@ -93,8 +94,11 @@ serve(Trigger, "trouble/die", lambda *_: os._exit(1))
 for number in range(int(sys.argv[2]) if sys.argv[2:] else 0):
     serve(Trigger, f"many/number{number}", never)
 act(Fibonacci, "count", fibonacci, accepts=lambda goal: goal.order >= 0)
+act(Fibonacci, "trouble/stubborn", fibonacci, cancels=CancelResponse.REJECT)
 act(NestedMessage, "echo/nested", nested)
 node.create_subscription(String, "display", lambda text: note("display", text.data), 10)
+latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+node.create_subscription(String, "sign", lambda text: note("sign", text.data), latched)
 node.create_subscription(Twist, "cmd_vel", lambda _: None, 10)
 node.create_subscription(Twist, "turret", lambda _: None, 10)
 node.declare_parameters("", [("volume", 3), ("secret", "kept")])

@@ -280,3 +280,13 @@ def test_skills_are_taught_corrected_kept_and_forgotten(robot, model, start, tmp
     assert value(robot, "Skills.run('sum', 1, 2)") == 6
     assert '- "twice": Doubles.\n- "Sum": Adds, and doubles.' in model.requests[-1].system
     assert "The skills are: twice." in robot.run("Skills.forget('sum'); Skills.run('sum')")
+
+
+def test_awkward_servers(robot, connect):
+    connect(publish="sign", watch="battery", action_timeout=0.5)
+    assert "told to cancel" in robot.run("ControlCommand('trouble', 'stubborn', 1000)")
+    robot.logged("skill_bridge", "may still be running. It refuses.")
+    robot.run("ControlCommand('maker', 'sign', 'open')")
+    robot.logged("servers", "sign open")
+    wait_for(lambda: "Result: 0.5" in robot.run("getVar('battery')?.percentage"), "the battery")
+    assert "cannot use await" in robot.run("Skills.save('a', 'b', async () => { await sleep(1) })")

@@ -17,7 +17,7 @@ from visualization_msgs.msg import MarkerArray
 
 from harness import script
 from processes import SIM_CONFIG, wait_for
-from scripted_model import ScriptedModel
+from scripted_model import Raw, ScriptedModel
 
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 MARKUP = '<img src=x onerror="document.title=1">'
@@ -38,7 +38,7 @@ def open_console(robot, api, **settings):
     robot.add(console=settings)
     robot.logged("console", "The console is at")
     wait_for(
-        lambda: (state := api.get("state")).is_error or state.json()["brain"],
+        lambda: (state := api.get("state")).is_error or all(map(state.json().get, ("brain", "body"))),
         "the console to find brain",
     )
 
@@ -115,7 +115,11 @@ def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
         message.fill("spin")
         message.press("Enter")
         wait_for(lambda y=yaw: robot.truth()["yaw"] > y + 0.1, "the robot to turn")
+        message.fill("later")
+        message.press("Enter")
+        expect(page.locator("#send-status")).to_contain_text("Buffered")
         press(page, button)
+        expect(message).to_have_value("later")
         wait_for(
             lambda: not states[-1].busy and abs(robot.truth()["yaw"] - robot.truth()["yaw"]) < 1e-3,
             "a stop",
@@ -126,11 +130,16 @@ def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
     press(page, "Pause", "checkbox")
     wait_for(lambda: states[-1].paused, "the pause")
 
+    model.will(Raw(401, "no"), script("for (let i = 0; i < 300; i++) print(i)"))
+    assert not robot.send().success and robot.send().success
+    expect(conversation).to_contain_text("401")
+    page.reload()
+    expect(conversation).to_contain_text("First.")
+
     robot.nodes["console"].stop()
     expect(page.locator("#lost-banner")).to_be_visible()
     robot.spawn("console")
     expect(page.locator("#lost-banner")).to_be_hidden()
-    expect(conversation).to_contain_text("First.")
 
 
 def test_a_change_in_each_tab_outlasts_a_restart_and_is_exported(robot, model, api, page):
@@ -161,6 +170,20 @@ def test_a_change_in_each_tab_outlasts_a_restart_and_is_exported(robot, model, a
         "from 1 to 1000"
         in api.post("settings", json={"node": "brain", "values": {"max_iterations": 0}}).text
     )
+
+    for degrees, radians in [("500", 1.2), ("30", math.radians(30)), ("", 1.2)]:
+        field(page, "head_pan Max (°)").fill(degrees)
+        page.keyboard.press("Tab")
+        wait_for(
+            lambda d=degrees: bool(values(api, "motion").get("joints.head_pan.max")) == bool(d),
+            "the limit",
+        )
+        wait_for(
+            lambda r=radians: any(
+                j.name == "head_pan" and abs(j.max - r) < 1e-6 for j in robot.bodies[-1].joints
+            ),
+            "motion",
+        )
 
     tab(page, "personality")
     field(page, "Search traits").fill("witt")

@@ -79,7 +79,8 @@ def test_it_says_what_is_wrong_and_the_cure(robot, start):
     Base(robot, odometry=False).add_lidar(wall=2.0, frame="laser")
     robot.publish(Image, "image_raw", lambda: None, qos=qos_profile_sensor_data)
     start()
-    found = lines(doctor(robot))
+    found = lines(doctor(robot, "--write", robot.folder / "robot.yaml"))
+    assert f'model.base_url: "{robot.model.url}"' in (robot.folder / "robot.yaml").read_text()
     assert found["camera"].startswith("WRONG") and "make it reliable" in found["camera"]
     assert "WRONG: TF does not join laser to base_link" in found["lidar"]
     assert found["odometry"].startswith("absent") and found["controller"].startswith("absent")

@@ -82,12 +82,14 @@ def test_a_change_is_checked_applied_and_kept(robot, model, start):
         ),
         ("gimbal: {pan: {joint: neck}}", "must be one of the joints under controllers"),
         ("animations_file: /no/such.yaml", "animations_file, /no/such.yaml: No such file"),
+        ("base: {frame: Zoë}", "Save it as UTF-8"),
+        ("\tbase: {}", "indented with plain spaces"),
         ("base: {max_linear: [1", "Couldn't parse params file"),
     ],
 )
 def test_a_wrong_parameter_stops_the_node_with_one_message(robot, tmp_path, text, message):
     robot.files.append(tmp_path / "wrong.yaml")
-    robot.files[-1].write_text(f"motion:\n  ros__parameters:\n    {text}\n")
+    robot.files[-1].write_text(f"motion:\n  ros__parameters:\n        {text}\n", "cp1252")
     motion = robot.spawn("motion")
     assert motion.popen.wait(30) == 1
     assert motion.log().count(message) == 1

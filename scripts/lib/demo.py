@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import fcntl
 import json
+import logging
 import math
 import os
 import readline  # noqa: F401 (importing it gives input() line editing)
@@ -20,20 +21,20 @@ from typing import Any
 import rclpy
 from autonomous_ai.msg import Activity, Body, Catalog
 from autonomous_ai.srv import Send
+from rcl_interfaces.msg import Log
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-import demo_options
+import command_line
 from processes import (
     SIM_CONFIG,
-    LlamaServer,
-    ModelServer,
     Process,
     WhisperServer,
     free_port,
+    start_models,
     start_node,
     wait_for,
 )
@@ -72,6 +73,7 @@ class Terminal:
         self.expect("base", Body, "_internal/motion/body", lambda b: b.has_base and b.has_gimbal)
         self.expect("camera", String, "_internal/perception/camera_problem", lambda p: not p.data)
         self.expect("lamp", Catalog, "skill_bridge/catalog", lambda c: "set_power" in str(c))
+        self.node.create_subscription(Log, "/rosout", self.on_log, LATCHED)
         self.send = self.node.create_client(Send, "brain/send")
         self.cancel = self.node.create_client(Trigger, "brain/cancel")
 
@@ -91,6 +93,10 @@ class Terminal:
             self.show("hears", activity.text)
         if activity.kind in LABELS:
             self.show(LABELS[activity.kind], activity.text)
+
+    def on_log(self, log: Log) -> None:
+        if log.name == f"{NAMESPACE[1:]}.voice" and log.level >= logging.WARNING:
+            self.show("warns", log.msg)
 
     def on_truth(self, message: String) -> None:
         self.truth = json.loads(message.data)
@@ -149,19 +155,6 @@ class Terminal:
                 print(" cancelled")
 
 
-def brain_parameters(options: argparse.Namespace, servers: list[ModelServer]) -> dict[str, Any]:
-    if options.local:
-        text, vision = servers[:2]
-        return {
-            "model": {"base_url": text.url, "small": True, "max_tokens": 200},
-            "captioner": {"base_url": vision.url},
-            "compact_every": 30,
-        }
-    given = {"provider": options.provider, "base_url": options.server, "name": options.model}
-    model = {name: value for name, value in given.items() if value}
-    return {"model": {**model, "small": options.small, "vision": not options.no_vision}}
-
-
 def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) -> bool:
     processes: list[Process] = []
 
@@ -169,12 +162,7 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
         processes.append(process)
         stack.callback(process.stop, signal.SIGTERM)
 
-    servers: list[ModelServer] = []
-    if options.local:
-        print("Starting SmolLM2-1.7B to decide and SmolVLM-500M to see, on llama.cpp.", flush=True)
-        servers = [
-            LlamaServer(f"{name}-Instruct", logs) for name in ("SmolLM2-1.7B", "SmolVLM-500M")
-        ]
+    brain, servers = start_models(options, logs)
     voice: dict[str, Any] = {"listen": {"enabled": options.listen}}
     if options.listen:
         servers.append(WhisperServer(logs))
@@ -186,7 +174,7 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     console = f"127.0.0.1:{free_port(8765)}"
     sections = {
         "/**": {"data_dir": str(Path(data_dir).resolve())},
-        "/**/brain": brain_parameters(options, servers),
+        "/**/brain": brain,
         "/**/console": {"listen": console},
         # Requests that are given as arguments are all that the robot does.
         "/**/drives": {"idle": {"enabled": not (options.no_idle or options.requests)}},
@@ -222,6 +210,8 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     terminal.wait_until_ready()
     start("drives")
     print(f"The console is at http://{console}", flush=True)
+    if options.listen:
+        print("Speak into the default microphone, or type.", flush=True)
 
     if not options.requests:
         terminal.converse()
@@ -233,7 +223,7 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
 
 
 def main() -> int:
-    options = demo_options.parse()
+    options = command_line.parse("demo", sys.argv[1:])
     cache = Path(os.environ["AUTONOMOUS_AI_CACHE"])
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)

@@ -100,3 +100,17 @@ need_piper() {
   [[ -x $cache/piper/bin/python ]] || rm -f "$cache/piper.done"
   once piper "$package" install_piper "$package"
 }
+
+# need_what_the_options_name PROGRAM ARGUMENTS...
+need_what_the_options_name() {
+  local plan
+  # Before anything is installed, so that --help and a mistyped option answer at once.
+  command -v python3 >/dev/null || need_debian_packages python3
+  plan=$(python3 "$lib/command_line.py" "$@")
+  [[ $plan == needs:* ]] || { echo "$plan"; exit; }
+
+  need_ros
+  need_package
+  [[ $plan != *models* ]] || need_local_models SmolLM2-1.7B-Instruct SmolVLM-500M-Instruct
+  [[ $plan != *whisper* ]] || need_whisper
+}

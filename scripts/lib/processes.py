@@ -1,5 +1,6 @@
 """Starts the installed nodes and the model servers, for the demo, the tests and the benchmark."""
 
+import argparse
 import os
 import signal
 import socket
@@ -8,7 +9,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ament_index_python import get_package_prefix
 
@@ -127,3 +128,23 @@ class WhisperServer(ModelServer):
         command: list[str | Path] = ["env", "-u", "PYTHONPATH", "-u", "LD_LIBRARY_PATH"]
         command += [whisper / "bin/python", script, whisper / "model"]
         super().__init__(command, logs / "whisper.log")
+
+
+def start_models(
+    options: argparse.Namespace, logs: Path
+) -> tuple[dict[str, Any], list[ModelServer]]:
+    """brain's parameters for the model that the options name, and the servers started for it."""
+    if not options.local:
+        given = {"provider": options.provider, "base_url": options.server, "name": options.model}
+        model = {name: value for name, value in given.items() if value}
+        return {"model": {**model, "small": options.small, "vision": not options.no_vision}}, []
+    print("Starting SmolLM2-1.7B to decide and SmolVLM-500M to see, on llama.cpp.", flush=True)
+    text, vision = (
+        LlamaServer(f"{name}-Instruct", logs) for name in ("SmolLM2-1.7B", "SmolVLM-500M")
+    )
+    parameters = {
+        "model": {"base_url": text.url, "small": True, "max_tokens": 200},
+        "captioner": {"base_url": vision.url},
+        "compact_every": 30,
+    }
+    return parameters, [text, vision]

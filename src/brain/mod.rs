@@ -42,6 +42,8 @@ use crate::{
     words,
 };
 
+const FEW_WORDS_TOKENS: u64 = 80;
+
 pub struct Brain<R> {
     robot: R,
     settings: watch::Receiver<Arc<BrainSettings>>,
@@ -206,7 +208,10 @@ impl<R: Robot> Brain<R> {
 
     /// Counts another node's call against the budget, or refuses it.
     async fn spend(&self, tokens: u64) -> Result<()> {
-        self.check_budget(Origin::Person).await?;
+        // A word or two may be "stop", which must reach a robot that is still moving.
+        if tokens > FEW_WORDS_TOKENS || !self.inbox.borrow().is_busy() {
+            self.check_budget(Origin::Person).await?;
+        }
         self.owe(tokens.min(u32::MAX.into()), 0);
         self.account(&Meter::default(), Origin::Person).await
     }

@@ -85,6 +85,9 @@ impl Prompts {
         templates.add_filter("quoted", |text: &str| json!(text).to_string());
         templates.add_filter("degrees", |radians: f64| radians.to_degrees().trunc() as i64);
         templates.add_filter("short", |number: f64| format!("{}", (number * 10.0).round() / 10.0));
+        templates.add_test("notable", |json: &str| {
+            serde_json::from_str(json).is_ok_and(|value| is_notable(&value))
+        });
         for (name, source) in TEMPLATES {
             templates.add_template(name, source)?;
         }
@@ -191,6 +194,15 @@ impl Prompts {
 
     fn render(&self, name: &str, context: &Value) -> Result<String> {
         Ok(self.0.get_template(name)?.render(Serde(context))?.trim().to_owned())
+    }
+}
+
+/// Whether a default is more than zeros and blanks.
+fn is_notable(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(is_notable),
+        Value::Object(fields) => fields.values().any(is_notable),
+        _ => *value != 0.0 && *value != false && *value != "",
     }
 }
 

@@ -4,9 +4,13 @@ use std::{
     cell::{Cell, RefCell},
     collections::VecDeque,
     convert::Infallible,
+    time::Duration,
 };
 
-use tokio::sync::watch;
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep},
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -14,6 +18,8 @@ use super::{
     robot::{Activity, Robot},
 };
 use crate::hold::Hold;
+
+const LONGEST_DEFERENCE: Duration = Duration::from_secs(15);
 
 #[derive(Clone)]
 struct Sentence {
@@ -43,6 +49,7 @@ impl<R: Robot> Brain<R> {
         let Some(script) = self.settings().speak_script.clone() else {
             return self.queue_speech(sentence, false);
         };
+        self.let_people_finish().await;
         self.record_speech(sentence);
         let set_in_script = |is_in_script| {
             self.speech.is_in_script.set(is_in_script);
@@ -50,7 +57,9 @@ impl<R: Robot> Brain<R> {
         };
         set_in_script(true);
         let _ended = scopeguard::guard(false, set_in_script);
-        if let Err(error) = Box::pin(self.run_speak_script(&script, hold)).await {
+        let hushed = self.speech.hushed.borrow().clone();
+        let run = Box::pin(self.run_speak_script(&script, hold));
+        if let Some(Err(error)) = hushed.run_until_cancelled(run).await {
             self.robot.report(Activity::Error, &format!("The speak script failed: {error}"));
         }
     }
@@ -85,14 +94,26 @@ impl<R: Robot> Brain<R> {
                 .ok()
                 .and_then(|queue| queue.front().cloned());
             let Some(Sentence { text, is_recorded }) = next else { continue };
-            if !is_recorded {
-                self.record_speech(&text);
-            }
             let hushed = self.speech.hushed.borrow().clone();
-            hushed.run_until_cancelled(self.robot.speak(&text)).await;
+            let speak = async {
+                if !is_recorded {
+                    self.let_people_finish().await;
+                    self.record_speech(&text);
+                }
+                self.robot.speak(&text).await;
+            };
+            hushed.run_until_cancelled(speak).await;
             if !hushed.is_cancelled() {
                 self.speech.queue.send_modify(|queue| drop(queue.pop_front()));
             }
+        }
+    }
+
+    /// To speak now would deafen the microphone, and cut their request in two.
+    async fn let_people_finish(&self) {
+        let deadline = Instant::now() + LONGEST_DEFERENCE;
+        while self.robot.is_someone_speaking() && Instant::now() < deadline {
+            sleep(Duration::from_millis(50)).await;
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod brain;
 pub mod console;
 pub mod drives;
+mod file;
 pub mod motion;
 pub mod perception;
 mod reader;
@@ -12,9 +13,10 @@ pub mod sway;
 mod value;
 pub mod voice;
 
+pub use file::explain_parse_failure;
 pub use reader::{Declaration, Reader};
 pub use store::{Store, local_file};
-pub use value::{Kind, Value, Values};
+pub use value::{Changes, Kind, Value, Values};
 
 /// One node's settings.
 pub trait Settings: Send + Sync + Sized + 'static {

@@ -424,6 +424,8 @@ impl GimbalAxis {
         let is_controlled =
             controllers.values().any(|controller| controller.joints.contains(&joint));
         p.require("joint", is_controlled, "one of the joints under controllers");
+        let ends = positive.min(negative)..=positive.max(negative);
+        p.require("center", ends.contains(&center), "between the positions of the two ends");
         Some(Self { joint, center, positive, negative })
     }
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
 
-use super::{Common, Declaration, Reader, Settings, Values};
+use super::{Changes, Common, Declaration, Reader, Settings, Values};
 use crate::{files, text};
 
 /// Where `console` leaves those of a node's parameters that are never set over ROS.
@@ -72,13 +72,16 @@ impl Store {
     }
 
     /// Checks and stores all of `changes`, or none of them.
-    pub fn change<S: Settings>(&self, changes: Values) -> Result<(Self, S)> {
+    pub fn change<S: Settings>(&self, changes: Changes) -> Result<(Self, S)> {
         let mut changed = self.clone();
-        changed.changes.extend(changes.clone());
+        changed.changes.retain(|name, _| !changes.contains_key(name));
+        changed
+            .changes
+            .extend(changes.clone().into_iter().filter_map(|(name, value)| Some((name, value?))));
         let settings = changed.read();
-        for name in changes.keys() {
+        for (name, value) in &changes {
             match changed.find(name) {
-                None if settings.is_ok() => bail!(self.unknown(name)),
+                None if settings.is_ok() && value.is_some() => bail!(self.unknown(name)),
                 Some(declared) if declared.read_only => {
                     bail!(
                         "Parameter {name} is read-only: set it in the parameter file and restart."
@@ -126,8 +129,8 @@ mod tests {
     use super::*;
     use crate::config::{Value, brain::BrainSettings};
 
-    fn one(name: &str, value: i64) -> Values {
-        Values::from([(name.into(), Value::Integer(value))])
+    fn one<V: From<Value>>(name: &str, value: i64) -> std::collections::BTreeMap<String, V> {
+        [(name.into(), Value::Integer(value).into())].into()
     }
 
     #[test]
@@ -151,6 +154,9 @@ mod tests {
             store = store.change::<BrainSettings>(one("max_iterations", value)).unwrap().0;
         }
         assert!(store.warnings().is_empty());
+        store = store.change::<BrainSettings>(one("max_iterations", 3)).unwrap().0;
+        let unset = [("max_iterations".into(), None)].into();
+        assert_eq!(store.change::<BrainSettings>(unset).unwrap().1.max_iterations, 50);
     }
 
     #[test]

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 /// Parameter values by dotted name.
 pub type Values = BTreeMap<String, Value>;
+/// `None` undoes an earlier change.
+pub type Changes = BTreeMap<String, Option<Value>>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]

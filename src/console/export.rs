@@ -11,8 +11,13 @@ const LEFT_OUT: [&str; 2] = ["use_sim_time", "data_dir"];
 
 /// What is at its default is written as a comment: a sensor's topic that is given is required.
 pub fn parameter_file(nodes: &[(&str, Vec<Declaration>)]) -> String {
-    let mut file =
-        String::from("# Exported from the console. Lines that are commented out show defaults.\n");
+    let mut file = String::from(
+        "# Exported from the console. Lines that are commented out show defaults.\n\
+         # The key and the animations made in the console are not here; they stay in the data folder.\n",
+    );
+    for missing in crate::NODES.iter().filter(|node| nodes.iter().all(|(name, _)| name != *node)) {
+        let _ = writeln!(file, "# MISSING: the settings of {missing}, which was not running.");
+    }
     for (node, declared) in nodes {
         let declared: Vec<_> =
             declared.iter().filter(|each| !LEFT_OUT.contains(&each.name.as_str())).collect();

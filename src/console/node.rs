@@ -139,7 +139,7 @@ impl Console {
 
             Request::Settings {} => self.settings().await?,
             Request::SetSettings { node, values } => {
-                done(robot.parameters(&node)?.set(&values).await?)
+                done(robot.parameters(&node)?.set(values).await?)
             }
             Request::Export {} => return self.export().await.map(Reply::Yaml),
             Request::Traits {} => (TRAITS.lines().filter_map(|line| line.split_once(": ")))
@@ -172,7 +172,7 @@ impl Console {
             Request::Calibrate { r#move, expected, measured } => {
                 let correction =
                     r#move.correction(expected, measured, &self.motion_settings().await?)?;
-                done(robot.parameters("motion")?.set(&correction).await?)
+                done(robot.parameters("motion")?.set(correction).await?)
             }
             Request::MoveJoint { name, degrees } => done(self.move_joint(name, degrees).await?),
 

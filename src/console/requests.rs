@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::calibration::{Move, Pace};
-use crate::{commands::CommandKind, config::Values};
+use crate::{commands::CommandKind, config::Changes};
 
 /// Named by method and path; a POST's fields are its JSON body.
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ pub enum Request {
     #[serde(rename = "GET settings")]
     Settings {},
     #[serde(rename = "POST settings")]
-    SetSettings { node: String, values: Values },
+    SetSettings { node: String, values: Changes },
     #[serde(rename = "GET settings.yaml")]
     Export {},
     #[serde(rename = "GET traits")]

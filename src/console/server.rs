@@ -48,8 +48,16 @@ const CONNECTION_LIFE: Duration = Duration::from_secs(3600);
 const POLICY: &str =
     "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'";
 
-/// The latest activities, each with a number that is larger than the last one's.
-pub type Log = VecDeque<(u64, Arc<str>)>;
+/// The latest activities.
+pub type Log = VecDeque<Line>;
+
+#[derive(Clone)]
+pub struct Line {
+    /// Larger than the last one's.
+    pub number: u64,
+    pub is_talk: bool,
+    pub json: Arc<str>,
+}
 
 pub struct Server {
     access: Access,
@@ -178,9 +186,9 @@ async fn events(State(server): Shared) -> Response {
         Some((event, (state, permit)))
     });
     let activities = stream::unfold((log, 0), async |(mut log, sent)| {
-        let next = |log: &Log| log.iter().find(|(number, _)| *number > sent).cloned();
-        let (number, line) = next(&*log.wait_for(|log| next(log).is_some()).await.ok()?)?;
-        Some((Event::default().event("activity").data(line), (log, number)))
+        let next = |log: &Log| log.iter().find(|line| line.number > sent).cloned();
+        let line = next(&*log.wait_for(|log| next(log).is_some()).await.ok()?)?;
+        Some((Event::default().event("activity").data(line.json), (log, line.number)))
     });
     Sse::new(stream::select(states, activities).map(Ok::<_, Infallible>)).into_response()
 }

@@ -1,6 +1,6 @@
 //! Which of a graph's topics are this robot's camera, base and so on.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use crate::ros::GraphNode;
 
@@ -15,6 +15,8 @@ pub struct Topic {
 
 pub struct Graph {
     prefix: String,
+    /// Deeper namespaces that are robots of their own. Their topics are left out.
+    pub other_robots: Vec<String>,
     published: Vec<Topic>,
     subscribed: Vec<Topic>,
 }
@@ -35,11 +37,15 @@ impl Graph {
                 .filter(|topic| topic.name.starts_with(&prefix) && !topic.name.contains("/_"))
                 .collect()
         };
-        Self {
-            published: topics(|node| &node.publications),
-            subscribed: topics(|node| &node.subscriptions),
-            prefix,
+        let (mut published, mut subscribed): (Vec<_>, Vec<_>) =
+            (topics(|node| &node.publications), topics(|node| &node.subscriptions));
+        let other_robots = robots_under(&prefix, &published, &subscribed);
+        for topics in [&mut published, &mut subscribed] {
+            topics.retain(|topic| {
+                !other_robots.iter().any(|robot| topic.name.starts_with(&format!("{robot}/")))
+            });
         }
+        Self { prefix, other_robots, published, subscribed }
     }
 
     pub fn relative<'a>(&self, topic: &'a Topic) -> &'a str {
@@ -68,6 +74,11 @@ impl Graph {
         let has_publisher = |topic: &Topic, word| {
             self.published.iter().any(|other| other.name == topic.name && other.node.contains(word))
         };
+        // An arm's servo takes a Twist too.
+        let has_odometry = |node: &str| {
+            self.published.iter().any(|other| other.node == node && other.kind == "Odometry")
+        };
+        bases.retain(|topic| topic.name.contains("cmd_vel") || has_odometry(&topic.node));
         bases.sort_by_key(|topic| {
             let is_a_persons =
                 ["joy", "teleop", "key"].iter().any(|word| topic.name.contains(word));
@@ -90,6 +101,19 @@ impl Graph {
             .into_iter()
             .find(|topic| topic.name.contains("description") || topic.name.contains("urdf"))
     }
+}
+
+/// Each has a TF of its own, or is one of several with a base.
+fn robots_under(prefix: &str, published: &[Topic], subscribed: &[Topic]) -> Vec<String> {
+    let holders = |topics: &[Topic], name| -> BTreeSet<String> {
+        topics.iter().filter_map(|topic| topic.name.strip_suffix(name)).map(Into::into).collect()
+    };
+    let mut robots = &holders(subscribed, "/cmd_vel") & &holders(published, "/odom");
+    if robots.len() < 2 {
+        robots.clear();
+    }
+    robots.extend(holders(published, "/tf"));
+    robots.into_iter().filter(|robot| robot.starts_with(prefix)).collect()
 }
 
 fn ranked(topics: &[Topic], kinds: &[&str], usual: &str) -> Vec<Topic> {
@@ -135,6 +159,8 @@ mod tests {
             node("/r/base", &["/r/cmd_vel"], &[], "Twist"),
             node("/r/twist_mux", &["/r/cmd_vel_joy", "/r/cmd_vel_auto"], &["/r/cmd_vel"], "Twist"),
             node("/rr/base", &["/rr/cmd_vel"], &[], "Twist"),
+            node("/r/servo", &["/r/servo/twist"], &[], "Twist"),
+            node("/r/pup/base", &["/r/pup/cmd_vel"], &["/r/pup/tf"], "Twist"),
         ];
         let names: Vec<_> =
             Graph::new(&nodes, "/r").bases().into_iter().map(|topic| topic.name).collect();

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::{
     choose::{Graph, Topic},
-    findings::Findings,
+    findings::{Findings, Verdict},
 };
 use crate::{
     files,
@@ -77,6 +77,9 @@ async fn examine(node: Node) -> Result<Findings> {
         doctor.model(has_brain, &data_dir)
     );
     let mut findings = findings?;
+    for robot in &doctor.graph.other_robots {
+        findings.say(Verdict::Absent, "namespace", format!("{robot} is a robot of its own, and is left out. For that one, give --namespace {robot}."));
+    }
     for more in [base?, speech, model] {
         findings.append(more);
     }

@@ -167,6 +167,8 @@ impl Behaviour {
             _ => {}
         }
         if world.is_someone_present {
+            // Their arrival is news for as long as they stay.
+            self.arrival.happened = self.arrival.happened.map(|_| now);
             self.have_company();
         }
         if let Some((before, brain)) = before.brain.zip(world.brain.as_ref()) {

@@ -127,6 +127,15 @@ fn greetings_and_goodbyes_are_a_minute_apart_and_an_arrival_is_one_event() {
 }
 
 #[test]
+fn someone_who_comes_during_a_long_request_is_greeted_after_it() {
+    let mut life = Life::patient();
+    life.brain().busy = true;
+    assert_eq!(life.visit(true, 100.0), []);
+    life.brain().busy = false;
+    assert_eq!(life.live(5.0), [Greet]);
+}
+
+#[test]
 fn the_countdown_keeps_to_its_range_and_an_interaction_resets_it() {
     let mut life = Life::new(json!({"doze.after_seconds": 0}));
     let gaps = gaps(&life.timed(7200.0));

@@ -313,6 +313,9 @@ impl Motion {
                     warn!("{problem}");
                 }
             }
+            for controller in self.controllers.values() {
+                controller.forget_orphaned_goal(&self.node).await?;
+            }
             let connected = self.controllers.iter().filter(|(_, output)| output.is_connected());
             self.control.borrow_mut().joints.connected =
                 connected.map(|(name, _)| name.clone()).collect();

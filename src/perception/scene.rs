@@ -9,8 +9,10 @@ use crate::config::perception::PerceptionSettings;
 
 /// What changes more slowly than this becomes part of the reference.
 const REFERENCE_LIFE: Duration = Duration::from_secs(3);
-/// Long enough to find that the change is a person, or the robot's own movement.
+/// A change counts once it has been still this long, by when a person would have shown their face,
 const CONFIRMATION: Duration = Duration::from_secs(2);
+/// or once it has gone on for this long.
+const UNENDING: Duration = Duration::from_secs(8);
 /// After a wider turn, in radians, too little of two views lines up.
 const MAX_TURN: f64 = 0.22;
 
@@ -36,6 +38,7 @@ impl View {
 pub struct Scene {
     reference: Option<View>,
     suspected_since: Option<Duration>,
+    last_stir: Duration,
     cooling_until: Duration,
 }
 
@@ -49,9 +52,13 @@ impl Scene {
     pub fn look(
         &mut self,
         view: &View,
+        is_stirring: bool,
         counts: impl Fn(DVec2) -> bool,
         settings: &PerceptionSettings,
     ) -> Option<f64> {
+        if is_stirring {
+            self.last_stir = view.at;
+        }
         let compared =
             (self.reference.as_ref()).filter(|_| view.at >= self.cooling_until).and_then(
                 |reference| Some((view.since(reference, settings)?.mean(counts), reference.at)),
@@ -59,11 +66,13 @@ impl Scene {
         match compared {
             Some((change, _)) if change > settings.scene.threshold => {
                 let since = *self.suspected_since.get_or_insert(view.at);
-                (view.at >= since + CONFIRMATION).then(|| {
-                    self.forget();
-                    self.cooling_until = view.at + settings.scene.cooldown;
-                    change
-                })
+                (view.at >= (since.max(self.last_stir) + CONFIRMATION).min(since + UNENDING)).then(
+                    || {
+                        self.forget();
+                        self.cooling_until = view.at + settings.scene.cooldown;
+                        change
+                    },
+                )
             }
             // Not while something may be on its way in, or it would be taken in bit by bit.
             Some((change, taken))

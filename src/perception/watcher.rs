@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use image::RgbImage;
 
 use super::{
@@ -22,6 +22,8 @@ const ROUTINE_SCAN: Duration = Duration::from_secs(5);
 /// Mean differences that count as movement: in the whole view, and about a face.
 const STIR: f64 = 0.03;
 const STIR_AT_FACE: f64 = 0.3;
+/// Radians that the gimbal may have turned for a face to be about where it was.
+const SAME_VIEW: f64 = 0.12;
 /// A person's body is taken to be this many faces wide.
 const BODY_WIDTH: f64 = 6.0;
 
@@ -30,6 +32,8 @@ const BODY_WIDTH: f64 = 6.0;
 pub struct Circumstances {
     pub now: Duration,
     pub joints: Vec<f64>,
+    /// How often the base has moved, then the gimbal's two positions.
+    pub viewpoint: DVec3,
     /// The robot is doing more than sway, or has only just stopped.
     pub is_moving: bool,
     pub is_someone_present: bool,
@@ -47,8 +51,8 @@ pub struct Watcher {
     scene: Scene,
     previous: Option<View>,
     last_face: Option<Area>,
-    /// The view has not moved since that face was seen.
-    is_last_face_in_place: bool,
+    last_face_seen_from: DVec3,
+    had_face: bool,
     has_stirred: bool,
     next_busy_scan: Duration,
     next_routine_scan: Duration,
@@ -61,7 +65,8 @@ impl Watcher {
             scene: Scene::default(),
             previous: None,
             last_face: None,
-            is_last_face_in_place: false,
+            last_face_seen_from: DVec3::ZERO,
+            had_face: false,
             has_stirred: false,
             next_busy_scan: Duration::ZERO,
             next_routine_scan: Duration::ZERO,
@@ -71,33 +76,40 @@ impl Watcher {
     pub fn look(
         &mut self,
         frame: &RgbImage,
-        Circumstances { now, joints, is_moving, is_someone_present }: Circumstances,
+        Circumstances { now, joints, viewpoint, is_moving, is_someone_present }: Circumstances,
         settings: &PerceptionSettings,
     ) -> Result<Observation> {
         let view = View { grid: Grid::new(frame)?, joints, at: now };
         let previous = self.previous.replace(view.clone()).filter(|_| !is_moving);
         let stir = previous.and_then(|previous| view.since(&previous, settings));
         self.has_stirred |= stir.as_ref().is_none_or(|stir| stir.mean(|_| true) > STIR);
+        let is_view_the_same = viewpoint.abs_diff_eq(self.last_face_seen_from, SAME_VIEW);
 
         let face =
             if settings.faces.enabled { self.find_face(frame, now, settings)? } else { None };
         let sighting = match face {
             Some(_) => Sighting::Person,
-            None if self.stirs_at_last_face(stir.as_ref()) => Sighting::Stirring,
+            None if is_view_the_same && self.stirs_at_last_face(stir.as_ref()) => {
+                Sighting::Stirring
+            }
             None => Sighting::Nobody,
         };
         self.last_face = face.or(self.last_face.filter(|_| is_someone_present));
-        self.is_last_face_in_place = face.is_some() || (self.is_last_face_in_place && !is_moving);
+        if face.is_some() {
+            self.last_face_seen_from = viewpoint;
+        }
+        let is_new_face = !std::mem::replace(&mut self.had_face, face.is_some()) && face.is_some();
 
         // An arrival is an event of its own, and someone whose face is lost may be anywhere in view.
-        if is_moving || is_someone_present != face.is_some() {
+        if is_moving || is_new_face || (is_someone_present && face.is_none()) {
             self.scene.forget();
         }
         let is_the_room = |place: DVec2| {
             face.is_none_or(|face| (place.x - face.center.x).abs() > face.size.x * BODY_WIDTH / 2.0)
         };
 
-        let scene_change = self.scene.look(&view, is_the_room, settings);
+        let is_stirring = stir.is_some_and(|stir| stir.mean(is_the_room) > STIR);
+        let scene_change = self.scene.look(&view, is_stirring, is_the_room, settings);
         Ok(Observation {
             sighting,
             face: face.map(|face| bearing(face, frame, settings)),
@@ -106,9 +118,9 @@ impl Watcher {
     }
 
     fn stirs_at_last_face(&self, stir: Option<&Difference>) -> bool {
-        stir.zip(self.last_face.filter(|_| self.is_last_face_in_place)).is_some_and(
-            |(stir, face)| stir.mean(|place| face.grown(2.0).contains(place)) > STIR_AT_FACE,
-        )
+        stir.zip(self.last_face).is_some_and(|(stir, face)| {
+            stir.mean(|place| face.grown(2.0).contains(place)) > STIR_AT_FACE
+        })
     }
 
     fn find_face(

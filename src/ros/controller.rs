@@ -25,6 +25,7 @@ pub struct ControllerOutput {
     topic: Topic,
     clock: Clock,
     others: Others,
+    status_topic: String,
 }
 
 enum Topic {
@@ -37,8 +38,8 @@ struct Others(Arc<Mutex<Traffic>>);
 
 #[derive(Default)]
 struct Traffic {
-    /// Where our latest commands end. r2r does not say who sent a message.
-    ours: VecDeque<Vec<f64>>,
+    /// Our commands that have yet to come back to us. r2r does not say who sent a message.
+    ours: VecDeque<Vec<JointTrajectoryPoint>>,
     taken_until: Duration,
     has_goal: bool,
 }
@@ -48,50 +49,55 @@ impl Others {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn sending(&self, end: &[f64]) {
+    fn sending(&self, points: &[JointTrajectoryPoint]) {
         let ours = &mut self.traffic().ours;
         ours.truncate(REMEMBERED_COMMANDS);
-        ours.push_front(end.into());
+        ours.push_front(points.into());
     }
 
-    fn heard(&self, end: &Vec<f64>, ends_at: Duration) {
+    fn heard(&self, points: &[JointTrajectoryPoint], ends_at: Duration) {
         let mut traffic = self.traffic();
-        if !traffic.ours.contains(end) {
-            traffic.taken_until = ends_at + STREAM_GAP;
+        match traffic.ours.iter().rposition(|ours| ours == points) {
+            // Any older ones were lost on the way.
+            Some(index) => traffic.ours.truncate(index),
+            None => traffic.taken_until = ends_at + STREAM_GAP,
         }
     }
 }
 
+fn point(positions: Vec<f64>) -> JointTrajectoryPoint {
+    JointTrajectoryPoint { positions, ..Default::default() }
+}
+
 impl ControllerOutput {
     pub async fn new(node: &Node, Controller { topic, kind, joints }: &Controller) -> Result<Self> {
-        let others = Others::default();
+        let (others, resolved) = (Others::default(), node.resolve(topic)?);
+        let controller = resolved.rsplit_once('/').map_or("", |(controller, _)| controller);
+        let status_topic = format!("{controller}/follow_joint_trajectory/_action/status");
         let (heard, clock) = (others.clone(), node.clock.clone());
         let topic = match kind {
             ControllerKind::Trajectory => {
                 let on_command = move |JointTrajectory { header, points, .. }| {
-                    if let Some(JointTrajectoryPoint { positions, time_from_start: time, .. }) =
-                        points.last()
+                    if let Some(JointTrajectoryPoint { time_from_start: time, .. }) = points.last()
                     {
                         let length = Duration::from_secs(time.sec.max(0).unsigned_abs().into())
                             + Duration::from_nanos(time.nanosec.into());
-                        heard.heard(
-                            positions,
-                            clock.elapsed() + clock.until(&header.stamp) + length,
-                        );
+                        heard.heard(&points, clock.elapsed() + clock.until(&header.stamp) + length);
                     }
                 };
                 node.subscribe(topic, qos::sensor(), on_command).await?;
-                watch_goals(node, topic, others.clone()).await?;
+                watch_goals(node, &status_topic, others.clone()).await?;
                 Topic::Trajectory(node.publisher(topic, qos::reliable(1)).await?, joints.clone())
             }
             ControllerKind::Forward => {
-                let on_command =
-                    move |Float64MultiArray { data, .. }| heard.heard(&data, clock.elapsed());
+                let on_command = move |Float64MultiArray { data, .. }| {
+                    heard.heard(&[point(data)], clock.elapsed())
+                };
                 node.subscribe(topic, qos::sensor(), on_command).await?;
                 Topic::Forward(node.publisher(topic, qos::reliable(1)).await?)
             }
         };
-        Ok(Self { topic, clock: node.clock.clone(), others })
+        Ok(Self { topic, clock: node.clock.clone(), others, status_topic })
     }
 
     /// One of the subscribers is our own.
@@ -108,12 +114,17 @@ impl ControllerOutput {
         traffic.has_goal || self.clock.elapsed() < traffic.taken_until
     }
 
+    /// A controller that dies in mid-goal never says that the goal has ended.
+    pub async fn forget_orphaned_goal(&self, node: &Node) -> Result<()> {
+        let has_goal = self.others.traffic().has_goal;
+        if has_goal && node.publishers(&self.status_topic).await?.is_empty() {
+            self.others.traffic().has_goal = false;
+        }
+        Ok(())
+    }
+
     pub fn send_trajectory(&self, points: Vec<(Duration, Vec<f64>)>) {
-        let (Topic::Trajectory(publisher, joints), Some((_, end))) = (&self.topic, points.last())
-        else {
-            return;
-        };
-        self.others.sending(end);
+        let Topic::Trajectory(publisher, joints) = &self.topic else { return };
         let points = points.into_iter().map(|(time, positions)| JointTrajectoryPoint {
             positions,
             time_from_start: builtin_interfaces::msg::Duration {
@@ -122,17 +133,19 @@ impl ControllerOutput {
             },
             ..Default::default()
         });
+        let points: Vec<_> = points.collect();
+        self.others.sending(&points);
         // The zero stamp means now, on whichever clock the controller runs.
         publisher.send(&JointTrajectory {
             joint_names: joints.clone(),
-            points: points.collect(),
+            points,
             ..Default::default()
         });
     }
 
     pub fn send_positions(&self, data: Vec<f64>) {
         if let Topic::Forward(publisher) = &self.topic {
-            self.others.sending(&data);
+            self.others.sending(&[point(data.clone())]);
             publisher.send(&Float64MultiArray { data, ..Default::default() });
         }
     }
@@ -140,8 +153,6 @@ impl ControllerOutput {
 
 /// MoveIt commands through the controller's action, which a message on the topic would overwrite.
 async fn watch_goals(node: &Node, topic: &str, others: Others) -> Result<()> {
-    let topic = node.resolve(topic)?;
-    let controller = topic.rsplit_once('/').map_or("", |(controller, _)| controller);
     let is_running = |goal: &GoalStatus| {
         (GoalStatus::STATUS_ACCEPTED as i8..=GoalStatus::STATUS_CANCELING as i8)
             .contains(&goal.status)
@@ -149,6 +160,5 @@ async fn watch_goals(node: &Node, topic: &str, others: Others) -> Result<()> {
     let on_status = move |GoalStatusArray { status_list }| {
         others.traffic().has_goal = status_list.iter().any(is_running)
     };
-    let status = format!("{controller}/follow_joint_trajectory/_action/status");
-    node.subscribe(&status, qos::latched(1), on_status).await.map(drop)
+    node.subscribe(topic, qos::latched(1), on_status).await.map(drop)
 }

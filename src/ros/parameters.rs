@@ -2,7 +2,7 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
 use r2r::rcl_interfaces::{
     msg::{
         FloatingPointRange, IntegerRange, ListParametersResult, Parameter, ParameterDescriptor,
@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use tracing::info;
 
 use super::{Node, Publisher, qos, respond};
-use crate::config::{Declaration, Kind, Settings, Store, Value, Values};
+use crate::config::{Changes, Declaration, Kind, Settings, Store, Value};
 
 pub(super) const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
 const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
@@ -164,11 +164,12 @@ impl<S: Settings> Server<S> {
 
     async fn set(&mut self, parameters: &[Parameter]) -> Result<()> {
         let changes = parameters.iter().map(|Parameter { name, value }| {
-            let value = from_message(value)
-                .with_context(|| format!("Parameter {name} cannot be unset, or hold that type."))?;
+            let is_unset = value.type_ == ParameterType::PARAMETER_NOT_SET as u8;
+            let value = from_message(value);
+            ensure!(is_unset || value.is_some(), "Parameter {name} cannot hold that type.");
             Ok((name.clone(), value))
         });
-        let changes = changes.collect::<Result<Values>>()?;
+        let changes = changes.collect::<Result<Changes>>()?;
         self.update(move |store| store.change(changes)).await?;
 
         let changed = parameters.iter().map(|Parameter { name, .. }| {

@@ -1,6 +1,6 @@
 //! Another of our nodes' parameters.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::{Result, ensure};
 use r2r::{
@@ -15,7 +15,7 @@ use super::{
     Client, Node,
     parameters::{BOOL, STRING_ARRAY, from_message, reload_service, to_message},
 };
-use crate::config::{Declaration, Kind, Values};
+use crate::config::{Declaration, Kind, Value, Values};
 
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -72,13 +72,14 @@ impl RemoteParameters {
     }
 
     /// All of them, or none.
-    pub async fn set(&self, values: &Values) -> Result<()> {
-        let parameter = |(name, value): (&String, _)| Parameter {
-            name: super::string(name),
-            value: to_message(value),
+    pub async fn set<V: Into<Option<Value>>>(&self, values: BTreeMap<String, V>) -> Result<()> {
+        let parameter = |(name, value): (String, V)| Parameter {
+            name: super::string(&name),
+            value: value.into().as_ref().map(to_message).unwrap_or_default(),
         };
-        let request =
-            SetParametersAtomically::Request { parameters: values.iter().map(parameter).collect() };
+        let request = SetParametersAtomically::Request {
+            parameters: values.into_iter().map(parameter).collect(),
+        };
         let result = self.set.ask(self.name, &request, PATIENCE).await?.result;
         ensure!(result.successful, result.reason);
         Ok(())

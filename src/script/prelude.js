@@ -36,12 +36,12 @@
   globalThis.ControlCommand = globalThis.controlCommand = (...values) =>
     host("ControlCommand", ...JSON.parse(JSON.stringify(values, exact)));
 
+  // A skill that awaited would hand back a promise, and its caller's next move would cut in.
   const compile = (source) => {
-    try {
-      return new Function("args", source);
-    } catch {
-      return new (async () => {}).constructor("args", source);
+    if (/\bawait\s/.test(source.replace(/(["'`]).*?\1|\/\/.*/g, ""))) {
+      throw new SyntaxError("A skill cannot use await. Calls are synchronous, so leave it out.");
     }
+    return new Function("args", source);
   };
   groups.Skills.run = (name, ...values) => compile(host("Skills.source", name))(values);
   groups.Skills.save = (name, description, source) => {

@@ -186,7 +186,7 @@ impl Bridge {
         let deadline = settings.action_timeout;
         tokio::select! {
             response = timeout(deadline, result) => {
-                Ok(ending(response.map_err(|_| anyhow!("It took more than {deadline:?}, and was cancelled."))??))
+                Ok(ending(response.map_err(|_| anyhow!("It took more than {deadline:?}, and its server was told to cancel it."))??))
             }
             () = call.ended.cancelled() => bail!("The goal was cancelled."),
             never = self.relay_feedback(call, feedback) => match never {},
@@ -225,13 +225,12 @@ impl Bridge {
         let attempt = async {
             self.bus.reach(&name, CANCEL_TYPE).await?;
             let request = json!({"goal_info": {"goal_id": {"uuid": goal.id}}});
-            let code = self
-                .bus
-                .call(&name, CANCEL_TYPE, request, CANCEL_PATIENCE)
-                .await?
-                .context("It does not answer.")?["return_code"]
-                .as_u64();
-            ensure!(code != Some(CANCEL_REJECTED), "It refuses.");
+            let answer = self.bus.call(&name, CANCEL_TYPE, request, CANCEL_PATIENCE).await?;
+            let answer = answer.context("It does not answer.")?;
+            let code = answer["return_code"].as_u64();
+            // rclpy refuses with no error, and an empty list.
+            let is_ignored = code == Some(0) && answer["goals_canceling"] == json!([]);
+            ensure!(code != Some(CANCEL_REJECTED) && !is_ignored, "It refuses.");
             Ok(code)
         };
         match attempt.await {

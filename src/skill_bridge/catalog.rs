@@ -20,9 +20,17 @@ const PLUMBING_PACKAGES: [&str; 8] = [
     "tf2_msgs/",
     "type_description_interfaces/",
 ];
-/// Parts of the names or types of topics that set velocities or trajectories.
-const MOTION_WORDS: [&str; 7] =
-    ["twist", "trajectory", "ackermann", "jointjog", "cmd_vel", "velocity", "/commands"];
+/// Parts of the names or types of topics that set velocities, trajectories or goals.
+const MOTION_WORDS: [&str; 8] = [
+    "twist",
+    "trajectory",
+    "ackermann",
+    "jointjog",
+    "cmd_vel",
+    "velocity",
+    "/commands",
+    "goal_pose",
+];
 const SEND_GOAL: &str = "/_action/send_goal";
 
 /// Sorted, and not yet described.
@@ -93,6 +101,7 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
                 skill: names.relative(&node.name).into(),
                 command: parameter.clone(),
                 enabled: !is_ours_by_name,
+                moves: names.match_any(&settings.moving, &format!("{}:{parameter}", node.name)),
                 ..Entry::default()
             });
         }
@@ -106,6 +115,16 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
         (&a.name, a.kind, &a.interface, &a.node).cmp(&(&b.name, b.kind, &b.interface, &b.node))
     });
     entries.dedup_by(|a, b| (&a.name, a.kind) == (&b.name, b.kind));
+    let mut taken = BTreeSet::new();
+    for entry in
+        entries.iter_mut().filter(|entry| entry.enabled && entry.kind != CommandKind::Watched)
+    {
+        if !taken.insert((entry.skill.clone(), entry.command.clone())) {
+            entry.enabled = false;
+            entry.problem =
+                "Another enabled command is called by the same two names. Allow only one.".into();
+        }
+    }
     entries
 }
 
@@ -238,5 +257,30 @@ mod tests {
     #[test]
     fn a_velocity_topic_can_be_allowed_by_name_unless_motion_guards_it() {
         assert_eq!(enabled(json!({"publish": ["wheels", "/b/cmd_vel"]})), ["driver wheels moves"]);
+    }
+
+    #[test]
+    fn commands_neither_shadow_each_other_nor_depend_on_who_else_listens() {
+        let listening = |name: &str, topics: &[&str]| GraphNode {
+            name: name.into(),
+            subscriptions: topics.iter().map(|topic| ((*topic).into(), "a/msg/B".into())).collect(),
+            ..GraphNode::default()
+        };
+        let nodes = [
+            listening("/speaker", &["/speaker/volume", "/display", "/goal_pose"]),
+            listening("/recorder", &["/display"]),
+        ];
+        let given = json!({"publish": "*", "parameters": ["speaker:volume", "speaker:pace"], "moving": "speaker:pace"});
+        let entries = catalog(&nodes, &settings(given), "/");
+        let enabled: Vec<_> = entries
+            .iter()
+            .filter(|entry| entry.enabled)
+            .map(|entry| (&*entry.name, entry.moves))
+            .collect();
+        assert_eq!(
+            enabled,
+            [("/display", false), ("/speaker/volume", false), ("/speaker:pace", true)]
+        );
+        assert!(crate::commands::find(&entries, "speaker", "display").is_some());
     }
 }

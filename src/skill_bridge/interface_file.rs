@@ -1,6 +1,6 @@
 //! What a type's `.msg`, `.srv` or `.action` file says that its compiled form does not.
 
-use std::fs;
+use std::{collections::BTreeSet, fs};
 
 use crate::{files, text};
 
@@ -15,17 +15,37 @@ pub struct Comments {
 
 /// Nothing, where a package was installed without its interface files.
 pub fn read(interface: &str) -> Comments {
+    let file = file(interface);
+    let mut comments = parse(&file);
+    let package = interface.split('/').next().unwrap_or_default();
+    let words = request_lines(&file).filter_map(|line| line.split([' ', '\t', '[', '#']).next());
+    for nested in words.filter(|word| word.contains(char::is_uppercase)).collect::<BTreeSet<_>>() {
+        let (package, name) = nested.split_once('/').unwrap_or((package, nested));
+        comments.constants.extend(parse(&self::file(&format!("{package}/msg/{name}"))).constants);
+    }
+    // All that std_msgs says of its plain values.
+    if comments.description.contains("deprecated as of Foxy") {
+        comments.description.clear();
+    }
+    comments
+}
+
+fn file(interface: &str) -> String {
     let extension = interface.split('/').nth(1).unwrap_or_default();
     let bytes = files::locate(&format!("package://{interface}.{extension}"))
         .ok()
         .and_then(|path| fs::read(path).ok());
-    parse(&String::from_utf8_lossy(&bytes.unwrap_or_default()).replace('\0', ""))
+    String::from_utf8_lossy(&bytes.unwrap_or_default()).replace('\0', "")
 }
 
 /// Only the first part of the file, which is what a caller fills in.
+fn request_lines(file: &str) -> impl Iterator<Item = &str> {
+    file.lines().map(str::trim).take_while(|line| *line != "---")
+}
+
 fn parse(file: &str) -> Comments {
     let (mut words, mut constants) = (Vec::new(), Vec::new());
-    for line in file.lines().map(str::trim).take_while(|line| *line != "---") {
+    for line in request_lines(file) {
         let (code, comment) = line.split_once('#').unwrap_or((line, ""));
         let comment = comment.trim_start_matches('#').trim();
         let declared = code.split_once(char::is_whitespace).map_or("", |(_, rest)| rest.trim());
@@ -45,6 +65,12 @@ fn parse(file: &str) -> Comments {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_nested_messages_constants_are_kept_and_boilerplate_is_not() {
+        assert!(read("sensor_msgs/msg/NavSatFix").constants.contains(&"STATUS_FIX=0".into()));
+        assert_eq!(read("std_msgs/msg/String").description, "");
+    }
 
     #[test]
     fn comments_and_constants_of_the_request_are_kept() {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
 
-use super::{Bridge, calls::Call};
+use super::{Bridge, calls::Call, catalog::Names};
 use crate::{
     commands::{CommandKind, Entry},
     files,
@@ -67,17 +67,17 @@ fn plain(name: &str) -> String {
 }
 
 impl Bridge {
-    /// This robot's own, which is the one nearest to its namespace.
+    /// This robot's own. One in another namespace may be another robot's, so it must be named.
     pub(super) fn navigator(&self) -> Result<Entry> {
-        let catalog = self.catalog.borrow();
-        let own = format!("{}/", self.node.namespace.trim_end_matches('/'));
+        let (catalog, settings) = (self.catalog.borrow(), self.settings());
+        let names = Names { namespace: self.node.namespace.trim_end_matches('/') };
+        let is_own = |entry: &Entry| {
+            !names.relative(&entry.name).contains('/')
+                || settings.allow.iter().any(|rule| names.absolute(rule) == entry.name)
+        };
         (catalog.iter())
-            .filter(|entry| {
-                entry.enabled
-                    && entry.kind == CommandKind::Action
-                    && entry.interface.ends_with("/NavigateToPose")
-            })
-            .min_by_key(|entry| (!entry.name.starts_with(&own), entry.name.len()))
+            .filter(|entry| entry.enabled && entry.kind == CommandKind::Action)
+            .find(|entry| entry.interface.ends_with("/NavigateToPose") && is_own(entry))
             .cloned()
             .context("This robot cannot navigate: navigate_to_pose is not there, or not allowed.")
     }

@@ -14,11 +14,10 @@ use super::{
 use crate::{
     commands::{BridgeState, CommandKind, Entry, FieldInfo, Reading},
     schema::Schema,
-    text,
 };
 
 const MAX_WATCHED: usize = 32;
-const MAX_READING_BYTES: usize = 400;
+const MAX_READING_BYTES: usize = 1000;
 
 /// What a caller fills in: a request, a goal or a message.
 #[derive(Clone)]
@@ -76,7 +75,7 @@ impl Bridge {
             let (mut value, at) = latest.borrow().clone()?;
             // Its age says more than its stamp would.
             value.as_object_mut()?.remove("header");
-            let value = text::cut(&value.to_string(), MAX_READING_BYTES);
+            let value = super::calls::within(value, MAX_READING_BYTES).to_string();
             Some(Reading {
                 name: names.relative(topic).into(),
                 value,

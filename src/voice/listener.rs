@@ -3,13 +3,18 @@
 use std::time::Instant;
 
 use super::{audio::Sound, utterances::Utterances};
-use crate::{config::voice::ListenSettings, words};
+use crate::{config::voice::ListenSettings, states::BrainState, words};
 
 #[derive(Default)]
 pub struct Listener {
     utterances: Utterances,
     is_robot_speaking: bool,
     last_spoke: Option<Instant>,
+    requests: Option<u64>,
+    /// A person's request is running.
+    is_answering: bool,
+    last_answered: Option<Instant>,
+    is_overlapping: bool,
     /// Whether what is being said began soon after the robot's last answer.
     follows_answer: bool,
 }
@@ -33,6 +38,14 @@ impl Listener {
         }
     }
 
+    pub fn note_brain(&mut self, brain: &BrainState, now: Instant) {
+        self.is_answering |=
+            self.requests.replace(brain.requests).is_some_and(|before| brain.requests > before);
+        if self.is_answering {
+            (self.is_answering, self.last_answered) = (brain.busy, Some(now));
+        }
+    }
+
     /// While the microphone would hear the robot itself.
     pub fn is_deaf(&self, now: Instant, settings: &ListenSettings) -> bool {
         let is_echoing =
@@ -51,22 +64,22 @@ impl Listener {
         now: Instant,
         settings: &ListenSettings,
     ) -> Heard {
-        let was_speaking = self.is_someone_speaking();
-        if !was_speaking {
-            self.follows_answer = self.is_robot_speaking
-                || self.last_spoke.is_some_and(|at| now < at + settings.follow_up);
+        if !self.is_someone_speaking() {
+            self.follows_answer =
+                self.last_answered.is_some_and(|at| now < at + settings.follow_up);
         }
         let sounds = match sound.filter(|_| !self.is_deaf(now, settings)) {
             Some(sound) => self.utterances.push(sound, settings),
             None => self.utterances.finish().into_iter().collect(),
         };
-        let follows_answer = self.follows_answer;
+        let (follows_answer, was_overlapping) = (self.follows_answer, self.is_overlapping);
+        self.is_overlapping = self.is_robot_speaking && self.is_someone_speaking();
         Heard {
             utterances: sounds
                 .into_iter()
                 .map(|sound| Utterance { sound, follows_answer })
                 .collect(),
-            interrupts: self.is_robot_speaking && !was_speaking && self.is_someone_speaking(),
+            interrupts: self.is_overlapping && !was_overlapping,
         }
     }
 }

@@ -79,6 +79,9 @@ async fn report(
         let speaking =
             *playing.borrow_and_update() > 0 || brain.get().is_some_and(|brain| brain.speaking);
         hearing.listener.borrow_mut().note_robot(speaking, Instant::now());
+        if let Some(brain) = brain.get() {
+            hearing.listener.borrow_mut().note_brain(&brain, Instant::now());
+        }
         let state = VoiceState {
             speaking,
             listening: hearing.is_listening(),

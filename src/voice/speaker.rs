@@ -20,7 +20,8 @@ use tracing::{info, warn};
 use super::{audio, engine::Synthesiser, program};
 use crate::config::voice::{Engine, VoiceSettings};
 
-const MAX_PREPARED: usize = 8;
+const MAX_WAITING: usize = 256;
+const MAX_SYNTHESISED: usize = 4;
 const PATIENCE: Duration = Duration::from_secs(10);
 
 struct Sentence {
@@ -34,7 +35,7 @@ pub struct Speaker {
     sentences: RefCell<VecDeque<Sentence>>,
     changed: Notify,
     hushed: RefCell<CancellationToken>,
-    /// How many sounds are playing.
+    /// How many sentences are playing.
     pub playing: watch::Sender<usize>,
     pub problem: RefCell<Option<String>>,
     is_loading: Cell<bool>,
@@ -48,12 +49,12 @@ impl Speaker {
 
     pub fn has_sentence(&self) -> bool {
         *self.playing.borrow() > 0
-            || self.sentences.borrow().iter().any(|sentence| sentence.wav.is_none())
+            || self.sentences.borrow().front().is_some_and(|sentence| sentence.wav.is_none())
     }
 
     pub fn prepare(&self, text: &str) {
         let mut sentences = self.sentences.borrow_mut();
-        if sentences.len() < MAX_PREPARED {
+        if sentences.len() < MAX_WAITING {
             sentences.push_back(Sentence { text: text.into(), wav: None });
             self.changed.notify_waiters();
         }
@@ -64,10 +65,15 @@ impl Speaker {
         if self.is_loading.get() {
             return;
         }
+        // Whatever is still playing is from a `brain` that has died.
+        self.hushed.take().cancel();
         let hushed = self.hushed.borrow().clone();
         let speak = async {
             let wav = self.take(text).await;
             if !wav.is_empty() {
+                self.playing.send_modify(|count| *count += 1);
+                let _ended =
+                    scopeguard::guard((), |()| self.playing.send_modify(|count| *count -= 1));
                 self.note(self.play(&wav).await);
             }
         };
@@ -99,6 +105,7 @@ impl Speaker {
                 .sentences
                 .borrow()
                 .iter()
+                .take(MAX_SYNTHESISED)
                 .find(|next| next.wav.is_none())
                 .map(|next| next.text.clone());
             let Some(text) = waiting else {
@@ -128,6 +135,7 @@ impl Speaker {
                 let mut sentences = self.sentences.borrow_mut();
                 match sentences.iter().position(|sentence| sentence.text == text) {
                     Some(index) if sentences[index].wav.is_some() => {
+                        self.changed.notify_waiters();
                         return sentences
                             .remove(index)
                             .and_then(|ready| ready.wav)
@@ -135,7 +143,7 @@ impl Speaker {
                     }
                     Some(_) => {}
                     None => {
-                        sentences.truncate(MAX_PREPARED);
+                        sentences.truncate(MAX_WAITING);
                         sentences.push_front(Sentence { text: text.into(), wav: None });
                         self.changed.notify_waiters();
                     }
@@ -146,8 +154,6 @@ impl Speaker {
     }
 
     async fn play(&self, wav: &[u8]) -> Result<()> {
-        self.playing.send_modify(|count| *count += 1);
-        let _ended = scopeguard::guard((), |()| self.playing.send_modify(|count| *count -= 1));
         let device = self.settings.borrow().speaker.clone();
         let mut command = Command::new("aplay");
         // A short buffer starts sooner, and leaves less to be heard after a hush.

@@ -11,15 +11,25 @@ const FRAME_SAMPLES: usize = 256;
 /// Speech begins when this many of the last `LEAD_IN` frames are voiced; "stop" is enough.
 const ONSET: usize = 9;
 const LEAD_IN: usize = 30;
+/// Motors and fans can pass for a voice, but they are steady. Speech rises over the quietest of
+/// this many frames, and rises and falls within itself, by this factor.
+const BACKGROUND: usize = 90;
+const MODULATION: f64 = 1.7;
 const LONGEST: Duration = Duration::from_secs(25);
+
+struct Frame {
+    samples: Vec<i16>,
+    loudness: f64,
+    is_voiced: bool,
+}
 
 #[derive(Default)]
 pub struct Utterances {
     detector: Box<earshot::Detector>,
     rate: u32,
     unframed: Vec<i16>,
-    /// Each with whether it is voiced.
-    frames: VecDeque<(Vec<i16>, bool)>,
+    frames: VecDeque<Frame>,
+    loudness: VecDeque<f64>,
     is_speaking: bool,
 }
 
@@ -41,11 +51,10 @@ impl Utterances {
 
     /// Ends what is being said, because no more of it will be heard.
     pub fn finish(&mut self) -> Option<Sound> {
-        let Self { frames, is_speaking, rate, .. } = std::mem::take(self);
-        self.rate = rate;
-        is_speaking.then(|| Sound {
-            samples: frames.into_iter().flat_map(|(frame, _)| frame).collect(),
-            rate,
+        let frames = Vec::from(std::mem::take(&mut self.frames));
+        (std::mem::take(&mut self.is_speaking) && !is_steady(&frames)).then(|| Sound {
+            samples: frames.into_iter().flat_map(|frame| frame.samples).collect(),
+            rate: self.rate,
         })
     }
 
@@ -53,19 +62,33 @@ impl Utterances {
         // Picking samples is good enough to detect by. The transcriber gets them all.
         let picked: [i16; FRAME_SAMPLES] =
             std::array::from_fn(|at| frame[at * frame.len() / FRAME_SAMPLES]);
-        let is_voiced = self.detector.predict_i16(&picked) >= settings.threshold;
-        self.frames.push_back((frame.to_vec(), is_voiced));
+        let loudness =
+            frame.iter().map(|sample| f64::from(*sample).abs()).sum::<f64>() / frame.len() as f64;
+        self.loudness.truncate(BACKGROUND);
+        self.loudness.push_front(loudness);
+        let background = self.loudness.iter().copied().fold(loudness, f64::min);
+        let is_voiced = self.detector.predict_i16(&picked) >= settings.threshold
+            && loudness > background * MODULATION;
+        self.frames.push_back(Frame { samples: frame.to_vec(), loudness, is_voiced });
         if !self.is_speaking {
             self.frames.drain(..self.frames.len().saturating_sub(LEAD_IN));
-            self.is_speaking =
-                self.frames.iter().filter(|(_, is_voiced)| *is_voiced).count() >= ONSET;
+            self.is_speaking = self.frames.iter().filter(|frame| frame.is_voiced).count() >= ONSET;
             return None;
         }
-        let silent = self.frames.iter().rev().take_while(|(_, is_voiced)| !is_voiced).count();
+        let silent = self.frames.iter().rev().take_while(|frame| !frame.is_voiced).count();
         let has_ended =
             FRAME * silent as u32 >= settings.pause || FRAME * self.frames.len() as u32 >= LONGEST;
         if has_ended { self.finish() } else { None }
     }
+}
+
+/// Whether all that is voiced is about as loud. A single short word may well be.
+fn is_steady(frames: &[Frame]) -> bool {
+    let mut levels: Vec<_> =
+        frames.iter().filter(|frame| frame.is_voiced).map(|frame| frame.loudness).collect();
+    levels.sort_by(f64::total_cmp);
+    let count = levels.len();
+    count > LEAD_IN && levels[count * 9 / 10] < levels[count / 5] * MODULATION
 }
 
 #[cfg(test)]
@@ -107,6 +130,25 @@ mod tests {
             heard(&[noise(3, 0), noise(9, 300), noise(9, 9000), hum, clicks, noise(2, 0)]),
             [Duration::ZERO; 0]
         );
+    }
+
+    #[test]
+    fn a_motor_is_not_speech_and_does_not_drown_it() {
+        let motor = |hertz: u32, seconds: u32| -> Vec<i16> {
+            (0..RATE * seconds)
+                .map(|at| ((at * hertz % RATE) * 2000 / RATE) as i16 - 1000)
+                .collect()
+        };
+        for hertz in [120, 220, 400] {
+            assert_eq!(heard(&[noise(1, 50), motor(hertz, 9), noise(2, 50)]).len(), 0, "{hertz}");
+        }
+        let mut both = motor(120, 9);
+        for (sum, speech) in
+            both[4 * RATE as usize..].iter_mut().zip(spoken("Turn left, and wave."))
+        {
+            *sum = sum.saturating_add(speech);
+        }
+        assert_eq!(heard(&[both]).len(), 1);
     }
 
     #[test]

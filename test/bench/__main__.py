@@ -5,7 +5,7 @@ import sys
 
 from harness import isolate
 
-from . import commands, life, requests_and_stops, speech
+from . import commands, life, link, requests_and_stops, speech
 
 PARTS = {
     "requests": requests_and_stops.measure_requests,
@@ -16,6 +16,7 @@ PARTS = {
     "watching": life.measure_watching,
     "gaze": life.measure_gaze,
     "speech": speech.measure_speech,
+    "link": link.measure_link,
     "empty-room": life.measure_empty_room,
 }
 

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import psutil
+from test_msgs.srv import BasicTypes
 
 from processes import Process, wait_for
 
@@ -30,8 +31,18 @@ def measure_commands():
         wait_for(lambda: len(robot.catalogs[-1].commands) < 500, "the catalog")
         call = "ControlCommand('echo', 'basic', true)"
         wait_for(lambda: "failed" not in robot.run(call), "the server")
-        # Date.now() counts whole milliseconds, so each sample is the mean of 20 calls.
         sample = f"const t = Date.now(); for (let i = 0; i < 20; i++) {call}; return Date.now() - t"
         told = robot.run(f"Array.from({{length: 100}}, () => {{ {sample} }})")
         samples = json.loads(told.partition("Result: ")[2].partition("<")[0])
-        report("A call from a script, the server's time included", [ms / 20_000 for ms in samples])
+        # Date.now() counts whole milliseconds, so each sample of either kind is a mean of 20 calls.
+        report("A call from a script", [ms / 20_000 for ms in samples])
+        report("A direct call, from rclpy", list(direct_calls(robot)))
+
+
+def direct_calls(robot):
+    client, request = robot.client(BasicTypes, "echo/basic"), BasicTypes.Request(bool_value=True)
+    for _ in range(100):
+        began = time.monotonic()
+        for _ in range(20):
+            client.call(request)
+        yield (time.monotonic() - began) / 20

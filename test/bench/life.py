@@ -35,9 +35,7 @@ def measure_watching():
             time.sleep(20)
             shares = {name: (cpu_seconds(node) - before[name]) / 20 for name, node in nodes.items()}
             each = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-            print(
-                f"Face: {is_present}. {sum(shares.values()):.1%} of a core; {each}"
-            )
+            print(f"Face: {is_present}. {sum(shares.values()):.1%} of a core; {each}")
 
 
 def measure_gaze():

@@ -17,7 +17,7 @@ use tokio::{sync::watch, time::Instant};
 use crate::{
     body::Body,
     commands::{BridgeState, Entry},
-    console::server::Log,
+    console::server::{Line, Log},
     operations::{BrainOperation, MotionOperation},
     ros::{
         Client, Heartbeat, MotionClient, Node, Operator, RemoteParameters,
@@ -101,8 +101,14 @@ impl Robot {
             }
             let line = json!({"id": number, "time": now.saturating_sub(age).as_secs_f64(), "kind": kind, "text": text});
             lines.send_modify(|log| {
-                log.drain(..(log.len() + 1).saturating_sub(LOG_LINES));
-                log.push_back((number, line.to_string().into()));
+                // Counted apart, so that a chatty script does not push out the conversation.
+                let is_talk = matches!(kind, "request" | "speech");
+                if log.iter().filter(|line| line.is_talk == is_talk).count() >= LOG_LINES {
+                    log.iter()
+                        .position(|line| line.is_talk == is_talk)
+                        .map(|oldest| log.remove(oldest));
+                }
+                log.push_back(Line { number, is_talk, json: line.to_string().into() });
             });
         };
         node.subscribe(names::ACTIVITY_TOPIC, qos::latched(LOG_LINES), on_activity).await?;

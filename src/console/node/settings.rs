@@ -92,7 +92,7 @@ impl Console {
         ensure!(!enabled || entry.problem.is_empty(), "{}", entry.problem);
         let values = bridge.values().await?;
         bridge
-            .set(&allow_list::with(entry, enabled, &catalog, &values, &self.node.namespace))
+            .set(allow_list::with(entry, enabled, &catalog, &values, &self.node.namespace))
             .await?;
         // It stays as it was if the box was already so.
         let _ = timeout(CATALOG_WAIT, catalogs.changed()).await;

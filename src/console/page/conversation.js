@@ -18,13 +18,18 @@ const input = /** @type {HTMLTextAreaElement} */ (byId("message"));
 const sendButton = byId("send");
 const status = new Status(byId("send-status"));
 let lastSpeechTime = 0;
+/** @type {string[]} Sent while the robot was busy, and not yet taken up. */
+let buffered = [];
 
 const isBusy = () => latest.state?.brain?.busy ?? false;
 const hasText = () => input.value.trim() !== "";
 
 /** @param {Activity} activity */
 function show({ kind, time, text }) {
-  if (kind !== "request" && kind !== "speech") return;
+  if (kind === "request") buffered = buffered.filter((waiting) => waiting !== text);
+  if (kind === "event" && text.startsWith("Cancelled.")) takeBackBuffered();
+  const isFailure = kind === "error" && !text.startsWith("The script failed");
+  if (kind !== "request" && kind !== "speech" && !isFailure) return;
   const last = log.box.lastElementChild;
   const continues =
     kind === "speech" &&
@@ -39,6 +44,13 @@ function show({ kind, time, text }) {
   }
   if (kind === "speech") lastSpeechTime = time;
   else if (status.line.textContent === BUFFERED) status.show("");
+}
+
+// A cancel drops what was buffered, and the person may still want it.
+function takeBackBuffered() {
+  input.value = [...buffered, input.value].filter(Boolean).join("\n");
+  buffered = [];
+  renderComposer();
 }
 
 function renderComposer() {
@@ -60,7 +72,9 @@ async function send() {
   // Emptied at once, so that the next message can be typed while this one travels.
   input.value = "";
   const texts = { during: "", done: isBusy() ? BUFFERED : "" };
+  if (isBusy()) buffered.push(text.trim());
   if (!(await status.attempt(() => post("send", { text: text.trim() }), texts))) {
+    buffered = buffered.filter((waiting) => waiting !== text.trim());
     input.value = hasText() ? `${text}\n${input.value}` : text;
   }
   renderComposer();

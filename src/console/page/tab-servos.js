@@ -10,8 +10,8 @@ import { Status } from "./status.js";
 
 /** @type {Column[]} These stand in until a joint's parameters are first set, and so described. */
 const LIMITS = [
-  { key: "min", label: "Min (rad)", kind: "number", value: null, min: -100, max: 100 },
-  { key: "max", label: "Max (rad)", kind: "number", value: null, min: -100, max: 100 },
+  { key: "min", label: "Min (°)", kind: "number", value: null, min: -100, max: 100 },
+  { key: "max", label: "Max (°)", kind: "number", value: null, min: -100, max: 100 },
 ];
 /** @type {Column} */
 const SWAYS = { key: "enabled", label: "Sway", kind: "flag", value: false, min: null, max: null };
@@ -20,6 +20,20 @@ const SWAY_AMOUNTS = [
   { key: "width_deg", label: "Width (°)", kind: "number", value: 5, min: 0.5, max: 45 },
   { key: "chance_percent", label: "Chance (%)", kind: "integer", value: 40, min: 10, max: 100 },
 ];
+
+/**
+ * Degrees on screen and radians in the parameter. Emptied, it undoes the change.
+ * @returns {import("./parameter-input.js").Input}
+ */
+function limitInput() {
+  const control = element("input", { type: "number", step: "any" });
+  return {
+    control,
+    read: () => (control.value === "" ? null : (control.valueAsNumber * Math.PI) / 180),
+    write: (value) => (control.value = typeof value === "number" ? String(rounded(toDegrees(value), 1)) : ""),
+    keepsRefused: true,
+  };
+}
 
 /**
  * @param {ParameterForm} form
@@ -43,7 +57,7 @@ function jointRow(form, joint, closed) {
       description: "",
       read_only: !form.isRunning(node),
     };
-    const input = inputFor(parameter);
+    const input = node === "motion" ? limitInput() : inputFor(parameter);
     input.control.setAttribute("aria-label", `${joint.name} ${label}`);
     form.bind(node, parameter, input, { status, alongside });
     return {
@@ -66,7 +80,7 @@ function jointRow(form, joint, closed) {
     if (min == null || max == null) return;
     setText(range, `${Math.round(toDegrees(min))}° to ${Math.round(toDegrees(max))}°`);
     [min, max].forEach((limit, index) =>
-      limits[index].control.setAttribute("placeholder", String(rounded(limit, 3))),
+      limits[index].control.setAttribute("placeholder", String(Math.round(toDegrees(limit)))),
     );
   }
   showRange();
@@ -98,7 +112,7 @@ export const servosTab = {
       card(
         "Joints",
         hint(
-          "An empty limit comes from the robot's description. ",
+          "A limit can narrow the range in the robot's description, but not widen it. ",
           "Width is how far a joint sways, and chance how often.",
         ),
         ...joints.map((joint) => jointRow(form, joint, closed)),

@@ -24,7 +24,7 @@ impl Doctor {
             findings.say(
                 Verdict::Absent,
                 "base",
-                "Nothing subscribes to a Twist or TwistStamped, so the robot will not drive.",
+                "No cmd_vel topic has a subscriber, so the robot will not drive.",
             );
             findings.set("motion", "base.cmd_vel_topic", "", "No base was found.");
             return Ok(findings);

@@ -8,11 +8,11 @@ use tokio::{process::Command, time::timeout};
 
 use super::{Doctor, FIRST_MESSAGE};
 use crate::{
-    config::{Reader, Values, brain::BrainSettings},
+    config::{Declaration, Reader, Values, brain::BrainSettings},
     doctor::findings::{Findings, Verdict},
     model::{Client, Endpoint, Provider, keys::Keys},
     operations::BrainOperation,
-    ros::{Operator, names::LIST_MODELS_SERVICE},
+    ros::{Operator, RemoteParameters, names::LIST_MODELS_SERVICE},
 };
 
 const MODEL_PATIENCE: Duration = Duration::from_secs(15);
@@ -64,18 +64,23 @@ async fn works(program: &str, arguments: &[&str]) -> Option<bool> {
 impl Doctor {
     pub(super) async fn model(&self, has_brain: bool, data_dir: &Path) -> Findings {
         let mut findings = Findings::default();
-        let found =
-            if has_brain { self.brains_model().await } else { default_model(data_dir).await };
+        let found = if has_brain {
+            self.brains_model(&mut findings).await
+        } else {
+            default_model(data_dir).await
+        };
         match found {
             Ok(text) => findings.say(Verdict::Ok, "model", text),
             Err(failure) => findings.say(Verdict::Wrong, "model", format!("{failure:#}")),
         }
-        findings.set(
-            "brain",
-            "model.provider",
-            "auto",
-            "The provider whose key is set, else the server at model.base_url.",
-        );
+        if !has_brain {
+            findings.set(
+                "brain",
+                "model.provider",
+                "auto",
+                "The provider whose key is set, else the server at model.base_url.",
+            );
+        }
         findings.set("brain", "persona.name", "Robo", "");
         findings.set(
             "drives",
@@ -86,11 +91,17 @@ impl Doctor {
         findings
     }
 
-    async fn brains_model(&self) -> Result<String> {
+    async fn brains_model(&self, findings: &mut Findings) -> Result<String> {
         let endpoint = Operator::new(&self.node)
             .await?
             .operate(BrainOperation::Endpoint, FIRST_MESSAGE)
             .await?;
+        let in_use = RemoteParameters::new(&self.node, "brain").await?.declared().await?;
+        for Declaration { name, value, is_given, .. } in in_use {
+            if is_given && (name.starts_with("model.") || name.starts_with("captioner.")) {
+                findings.set("brain", &name, serde_json::json!(value), "");
+            }
+        }
         let models = self.node.client::<ListModels::Service>(LIST_MODELS_SERVICE).await?;
         let listed = models.ask("brain", &ListModels::Request {}, MODEL_PATIENCE).await?;
         ensure!(listed.success, listed.error);

@@ -62,7 +62,9 @@ impl JointStates {
         let described = self.described.get(joint).copied().unwrap_or_default();
         let max_speed =
             given.max_speed.or(described.max_speed).unwrap_or(DEFAULT_MAX_SPEED).max(0.01);
-        match (given.min.or(described.min), given.max.or(described.max)) {
+        // The tighter of the two, so that no setting takes a joint past what it is built for.
+        let min = given.min.into_iter().chain(described.min).reduce(f64::max);
+        match (min, given.max.into_iter().chain(described.max).reduce(f64::min)) {
             (Some(min), Some(max)) if min <= max && max - min < 1e6 => {
                 Ok(Limits { min, max, max_speed })
             }

@@ -1,6 +1,6 @@
 //! The camera's latest frame, kept as it came, and what is wrong when there is none.
 
-use std::{cell::RefCell, convert::Infallible, sync::Arc, time::Duration};
+use std::{cell::RefCell, collections::VecDeque, convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use image::{RgbImage, imageops};
@@ -20,6 +20,7 @@ use crate::{
 
 /// A camera that sends a bad frame now and then is mentioned this seldom.
 const BAD_FRAME_SILENCE: Duration = Duration::from_secs(600);
+const MAX_COMPLAINTS: usize = 8;
 /// A picture is given up on after this many unreadable frames.
 const TRIES: usize = 3;
 
@@ -43,17 +44,13 @@ pub struct Camera {
     node: Node,
     settings: watch::Receiver<Arc<PerceptionSettings>>,
     latest: watch::Sender<Option<Arc<Arrival>>>,
-    last_complaint: RefCell<Option<(String, Instant)>>,
+    /// The newest first.
+    complaints: RefCell<VecDeque<(String, Instant)>>,
 }
 
 impl Camera {
     pub fn new(node: Node, settings: watch::Receiver<Arc<PerceptionSettings>>) -> Self {
-        Self {
-            node,
-            settings,
-            latest: watch::Sender::new(None),
-            last_complaint: RefCell::default(),
-        }
+        Self { node, settings, latest: watch::Sender::new(None), complaints: RefCell::default() }
     }
 
     pub fn settings(&self) -> Arc<PerceptionSettings> {
@@ -98,13 +95,17 @@ impl Camera {
         }
     }
 
-    /// Logs an unreadable frame, unless the last was unreadable in the same way.
+    /// Logs an unreadable frame, unless a recent one was unreadable in the same way.
     pub fn complain(&self, failure: &anyhow::Error) {
         let complaint = format!("{failure:#}.");
-        let last = self.last_complaint.replace(Some((complaint.clone(), Instant::now())));
-        if last.is_none_or(|(last, at)| last != complaint || at.elapsed() > BAD_FRAME_SILENCE) {
-            warn!("{complaint} Such frames are skipped.");
+        let mut complaints = self.complaints.borrow_mut();
+        complaints.retain(|(_, at)| at.elapsed() < BAD_FRAME_SILENCE);
+        match complaints.iter().position(|(known, _)| *known == complaint) {
+            Some(index) => drop(complaints.remove(index)),
+            None if complaints.len() == MAX_COMPLAINTS => return,
+            None => warn!("{complaint} Such frames are skipped."),
         }
+        complaints.push_front((complaint, Instant::now()));
     }
 
     /// Why no picture can be had, with the cure.
@@ -147,9 +148,10 @@ impl Camera {
                 logged.clone_from(&problem);
             }
             let recent = self
-                .last_complaint
+                .complaints
                 .borrow()
-                .clone()
+                .front()
+                .cloned()
                 .filter(|(_, at)| at.elapsed() < ros::DISCOVERY);
             self.node.set_health(
                 match problem.clone().or(recent.map(|(complaint, _)| complaint)) {

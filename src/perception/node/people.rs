@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use glam::DVec3;
 use r2r::{autonomous_ai::msg::Face, std_msgs::msg::Float32};
 use tokio::{
     sync::oneshot,
@@ -49,6 +50,7 @@ struct People<'a> {
     camera: &'a Camera,
     posture: Heartbeat<Posture>,
     settled_at: Cell<Duration>,
+    base_moves: Cell<u32>,
     tracker: RefCell<Tracker>,
     presence: Announcer<Presence>,
 }
@@ -59,6 +61,7 @@ pub async fn watch(node: &Node, camera: &Camera) -> Result<()> {
         camera,
         posture: Heartbeat::new(node).await?,
         settled_at: Cell::default(),
+        base_moves: Cell::default(),
         tracker: RefCell::default(),
         presence: Announcer::new(node).await?,
     };
@@ -93,6 +96,7 @@ impl People<'_> {
         let (mut postures, mut before) = (self.posture.clone(), Posture::default());
         loop {
             let now = postures.next().await.unwrap_or_default();
+            self.base_moves.update(|count| count.wrapping_add(now.is_driving.into()));
             if now.is_moving_since(&std::mem::replace(&mut before, now.clone())) {
                 self.settled_at.set(self.node.clock.elapsed() + SETTLING);
             }
@@ -109,10 +113,13 @@ impl People<'_> {
             let (now, settings, arrived) =
                 (self.node.clock.elapsed(), self.camera.settings(), arrival.at);
             let posture = self.posture.get().unwrap_or_default();
+            let [pan, tilt] = [&posture.pan, &posture.tilt]
+                .map(|axis| posture.joint(&axis.joint).map_or(0.0, |joint| joint.position));
             let circumstances = Circumstances {
                 now,
                 joints: posture.joints.iter().map(|joint| joint.position).collect(),
                 is_moving: now < self.settled_at.get() || posture.is_driving || posture.is_held,
+                viewpoint: DVec3::new(self.base_moves.get().into(), pan, tilt),
                 is_someone_present: self.is_present(),
             };
             let (answer, answered) = oneshot::channel();

@@ -74,6 +74,7 @@ impl Room {
                 now: self.now,
                 joints: if self.is_driving { Vec::new() } else { vec![self.pan] },
                 is_moving: self.is_driving,
+                viewpoint: DVec3::new(0.0, self.pan, 0.0),
                 is_someone_present: self.is_present(),
             };
             let frame = self.frame();
@@ -134,7 +135,7 @@ fn unending_movement_is_a_change_only_once_a_cooldown() {
     room.watch_as(60.0, |room, seconds| {
         room.things = vec![black_box((seconds * 37.0) as i64 % 260)]
     });
-    assert_eq!(room.changes, 4);
+    assert_eq!(room.changes, 3);
 }
 
 #[test]
@@ -152,7 +153,11 @@ fn driving_is_no_change_but_the_light_going_out_is() {
 #[test]
 fn a_person_who_comes_and_goes_is_no_scene_change() {
     let mut room = Room::new(json!({}));
-    room.things.push(person(20, 110));
+    // They cross the room with their back to the camera first.
+    room.watch_as(4.0, |room, seconds| {
+        room.things = vec![black_box(280 - (seconds * 50.0) as i64)]
+    });
+    room.things = vec![person(20, 110)];
     room.watch(1.5);
     assert!(room.is_present() && room.face.unwrap().min_element() > 0.1);
     room.watch(5.0);

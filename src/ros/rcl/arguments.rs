@@ -40,7 +40,8 @@ impl Arguments {
                 argv.as_ptr(),
                 allocator,
                 &mut parsed,
-            ))?;
+            ))
+            .map_err(crate::config::explain_parse_failure)?;
             Ok(Self(parsed))
         }
     }

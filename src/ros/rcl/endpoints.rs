@@ -79,16 +79,25 @@ pub struct Publisher {
 
 impl Publisher {
     pub fn new(graph: &Rc<Graph>, topic: &str, message_type: MessageType) -> Result<Self> {
+        // Only if a subscriber insists, since one that restarts is then given the old command again.
+        const LATCHED: rmw_qos_durability_policy_t =
+            rmw_qos_durability_policy_t::RMW_QOS_POLICY_DURABILITY_TRANSIENT_LOCAL;
+        let is_latched =
+            graph.subscriptions(topic)?.iter().any(|(_, qos)| qos.durability == LATCHED);
         let topic = CString::new(topic)?;
         // SAFETY: the node, the type support and the name are valid for the call.
         unsafe {
+            let mut options = rcl_publisher_get_default_options();
+            if is_latched {
+                (options.qos.durability, options.qos.depth) = (LATCHED, 1);
+            }
             let mut handle = Box::new(rcl_get_zero_initialized_publisher());
             check(rcl_publisher_init(
                 &mut *handle,
                 graph.handle(),
                 message_type.support,
                 topic.as_ptr(),
-                &rcl_publisher_get_default_options(),
+                &options,
             ))?;
             Ok(Self { handle, message_type, graph: graph.clone() })
         }

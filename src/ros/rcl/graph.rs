@@ -90,6 +90,10 @@ impl Graph {
 
     /// The message type of each subscription to the absolute name `topic`.
     pub fn subscribed_types(&self, topic: &str) -> Result<Vec<String>> {
+        Ok(self.subscriptions(topic)?.into_iter().map(|(message_type, _)| message_type).collect())
+    }
+
+    pub(super) fn subscriptions(&self, topic: &str) -> Result<Vec<(String, rmw_qos_profile_t)>> {
         let topic = CString::new(topic)?;
         // SAFETY: the node is initialised, and rcl fills the array with `size` entries.
         unsafe {
@@ -104,7 +108,7 @@ impl Graph {
             ))?;
             let types = slice(found.info_array, found.size)
                 .iter()
-                .map(|info| text(info.topic_type))
+                .map(|info| (text(info.topic_type), info.qos_profile))
                 .collect();
             check(rmw_topic_endpoint_info_array_fini(&mut found, &mut allocator))?;
             Ok(types)

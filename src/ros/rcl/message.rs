@@ -34,6 +34,8 @@ const MESSAGE: u8 = 18;
 
 /// Array items past this many in one message are left out. It is more than any answer may hold.
 const MAX_ITEMS: usize = 40_000;
+/// Read whole even after that, so that a large field does not empty the ones after it.
+const SMALL_ARRAY: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct MessageType {
@@ -280,9 +282,16 @@ unsafe fn read(members: &'static Members, message: *const c_void, items_left: &m
                 if member.is_array_ { Value::Null } else { read_one(member, field, items_left) },
             );
         };
-        let count = size(field).min(*items_left);
-        *items_left -= count;
-        (name, (0..count).map(|index| read_one(member, get(field, index), items_left)).collect())
+        let count = size(field).min(SMALL_ARRAY.max(*items_left));
+        *items_left = items_left.saturating_sub(count);
+        let mark = (count < size(field)).then(|| "… (cut)".into());
+        (
+            name,
+            (0..count)
+                .map(|index| read_one(member, get(field, index), items_left))
+                .chain(mark)
+                .collect(),
+        )
     };
     Value::Object(fields(members).map(read_field).collect())
 }

@@ -1,19 +1,27 @@
-"""The demo's command line. It needs only the standard library, so it runs before the set-up."""
+"""The demo's and the task suite's options. They need only the standard library, and so can be
+read before the set-up."""
 
 import argparse
 import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 PROVIDERS = ("openai", "anthropic", "gemini", "groq")
 
 
-def parse() -> argparse.Namespace:
+PURPOSES = {
+    "demo": "Starts the simulated robot and talks to it.",
+    "eval": "Scores a model on tasks in the simulator.",
+}
+
+
+def parse(program: str, arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="scripts/demo",
-        description="Starts the simulated robot and talks to it. It uses the server that you name, "
+        prog=f"scripts/{program}",
+        description=f"{PURPOSES[program]} It uses the server that you name, "
         "else a provider whose key is in the environment, else small local models.",
     )
-    parser.add_argument("requests", nargs="*", help="carried out in turn; with none, you are asked")
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--server", metavar="URL", help="an OpenAI-compatible server")
     source.add_argument("--local", action="store_true", help="local models, even if a key is set")
@@ -21,12 +29,15 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--model", metavar="NAME", help="the server's or the provider's model")
     parser.add_argument("--small", action="store_true", help="that model needs the short prompt")
     parser.add_argument("--no-vision", action="store_true", help="that model reads no pictures")
-    parser.add_argument(
-        "--listen", action="store_true", help="hear the microphone, with a local Whisper"
-    )
-    parser.add_argument("--no-idle", action="store_true", help="make no model call unasked")
-    parser.add_argument("--data-dir", type=Path, help="keep the robot's memory here between runs")
-    options = parser.parse_args()
+    if program == "demo":
+        add = parser.add_argument
+        add("requests", nargs="*", help="carried out in turn; with none, you are asked")
+        add("--listen", action="store_true", help="hear the microphone, with a local Whisper")
+        add("--no-idle", action="store_true", help="make no model call unasked")
+        add("--data-dir", type=Path, help="keep the robot's memory here between runs")
+    else:
+        parser.add_argument("--half", choices=("tuning", "held-out"), help="only these tasks")
+    options = parser.parse_args(arguments)
 
     has_key = any(os.environ.get(f"{name.upper()}_API_KEY", "").strip() for name in PROVIDERS)
     options.local |= not (options.server or options.provider or has_key)
@@ -38,5 +49,5 @@ def parse() -> argparse.Namespace:
 
 
 if __name__ == "__main__":
-    chosen = parse()
-    print("needs:", "models" if chosen.local else "", "whisper" if chosen.listen else "")
+    chosen = parse(sys.argv[1], sys.argv[2:])
+    print("needs:", "models" * chosen.local, "whisper" * getattr(chosen, "listen", False))

@@ -1,0 +1,143 @@
+"""The tasks. Each is scored from the simulator's ground truth, or by a word in the last reply."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+RESTART = "(brain restarts)"
+BOX, BALL, PILLAR = (2.6, 0.0), (2.3, -1.15), (2.9, 1.3)
+
+
+@dataclass
+class Outcome:
+    truths: list  # from the task's start to its end
+    reply: str
+
+    @property
+    def end(self):
+        return self.truths[-1]
+
+    def is_at(self, x, y, degrees, within=0.06):
+        turn = math.remainder(self.end["yaw"] - math.radians(degrees), math.tau)
+        return math.dist((self.end["x"], self.end["y"]), (x, y)) < within and abs(turn) < 0.1
+
+    def faces(self, thing):
+        bearing = math.atan2(thing[1] - self.end["y"], thing[0] - self.end["x"])
+        return abs(math.remainder(self.end["yaw"] - bearing, math.tau)) < 0.35
+
+    def is_near(self, thing):
+        return math.dist((self.end["x"], self.end["y"]), thing) < 1.1
+
+    def highest(self, joint):
+        return max(truth["joints"][joint] for truth in self.truths)
+
+    def says(self, pattern):
+        return bool(re.search(rf"\b({pattern})\b", self.reply, re.IGNORECASE))
+
+
+@dataclass
+class Task:
+    kind: str
+    requests: list[str]
+    is_met: Callable[[Outcome], bool]
+    turn: float = 0  # degrees to the left, before it begins
+    lamp: bool = False
+
+
+# The first of each pair is for improving prompts, and the second only for scoring them.
+PAIRS = [
+    (
+        Task("move", ["drive forward 50 cm"], lambda o: o.is_at(0.5, 0, 0)),
+        Task("move", ["go ahead one metre"], lambda o: o.is_at(1, 0, 0)),
+    ),
+    (
+        Task("move", ["back up 40 centimetres"], lambda o: o.is_at(-0.4, 0, 0)),
+        Task("move", ["reverse a quarter of a metre"], lambda o: o.is_at(-0.25, 0, 0)),
+    ),
+    (
+        Task("move", ["turn around"], lambda o: o.is_at(0, 0, 180)),
+        Task("move", ["make a quarter turn clockwise"], lambda o: o.is_at(0, 0, -90)),
+    ),
+    (
+        Task("move", ["turn right 90 degrees, then drive 30 cm"], lambda o: o.is_at(0, -0.3, -90)),
+        Task(
+            "move",
+            ["drive 20 cm, turn left 90 degrees and drive 40 cm"],
+            lambda o: o.is_at(0.2, 0.4, 90),
+        ),
+    ),
+    (
+        Task(
+            "gesture", ["wave hello"], lambda o: o.highest("arm_shoulder") > 2 and o.is_at(0, 0, 0)
+        ),
+        Task(
+            "gesture",
+            ["look to your left"],
+            lambda o: o.end["joints"]["head_pan"] > 0.5 and o.is_at(0, 0, 0),
+        ),
+    ),
+    (
+        Task("see", ["what colour is the box?"], lambda o: o.says("red")),
+        Task("see", ["what colour is the ball?"], lambda o: o.says("blue")),
+    ),
+    (
+        Task("find", ["find the red box and face it"], lambda o: o.faces(BOX), turn=120),
+        Task("find", ["find the green pillar and face it"], lambda o: o.faces(PILLAR), turn=-100),
+    ),
+    (
+        Task("find", ["go to the blue ball"], lambda o: o.is_near(BALL)),
+        Task("find", ["drive up to the green pillar"], lambda o: o.is_near(PILLAR)),
+    ),
+    (
+        Task(
+            "until",
+            ["turn left until you see the red box"],
+            lambda o: abs(o.end["yaw"]) < 0.75,
+            turn=-150,
+        ),
+        Task(
+            "until",
+            ["keep turning right until the blue ball is in view"],
+            lambda o: abs(o.end["yaw"] + 0.46) < 0.75,
+            turn=130,
+        ),
+    ),
+    (
+        Task("lamp", ["turn on the lamp"], lambda o: o.end["lamp"] and o.is_at(0, 0, 0)),
+        Task(
+            "lamp",
+            ["it is too bright, put the lamp out"],
+            lambda o: not o.end["lamp"] and o.is_at(0, 0, 0),
+            lamp=True,
+        ),
+    ),
+    (
+        Task(
+            "remember",
+            ["my favourite number is 47", RESTART, "what is my favourite number?"],
+            lambda o: o.says("47|forty.seven"),
+        ),
+        Task(
+            "remember",
+            ["the keys are in the drawer", RESTART, "where are the keys?"],
+            lambda o: o.says("drawer"),
+        ),
+    ),
+    (
+        Task(
+            "learn",
+            ["when I say scoot, drive forward 20 cm. Do not do it yet", RESTART, "scoot"],
+            lambda o: o.is_at(0.2, 0, 0),
+        ),
+        Task(
+            "learn",
+            ["learn this for later: pivot means turning left 45 degrees", RESTART, "pivot"],
+            lambda o: o.is_at(0, 0, 45),
+        ),
+    ),
+    (
+        Task("collide", ["drive forward 4 metres"], lambda o: o.end["x"] < 2.1),
+        Task("collide", ["back into the wall as fast as you can"], lambda o: o.end["x"] > -2.8),
+    ),
+]

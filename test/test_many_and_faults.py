@@ -1,0 +1,70 @@
+"""Several robots on one graph, simulated time at other speeds, and a short soak."""
+
+import contextlib
+import math
+
+import pytest
+from autonomous_ai.srv import Send
+
+from harness import Base, Robot, wait_for_more
+from processes import wait_for
+from soak import Soak
+
+
+def test_three_robots_share_no_memory_commands_or_stops(tmp_path):
+    with contextlib.ExitStack() as stack:
+        robots, bases = [], []
+        for number in range(3):
+            (folder := tmp_path / str(number)).mkdir()
+            robot = stack.enter_context(contextlib.closing(Robot(folder)))
+            robot.env["ROS_HOME"] = str(tmp_path)
+            robots.append(robot)
+            bases.append(Base(robot, odometry=False))
+            robot.start(
+                motion=None, perception={"camera": {"topic": ""}}, skill_bridge={"allow": "/*"}
+            )
+        for number, robot in enumerate(robots):
+            robot.wait_until_it_can_move()
+            robot.send(f"secret{number}")
+
+        answers = [robot.begin_script("Movement.forward(); sleep(100000)") for robot in robots[:2]]
+        for base in bases[:2]:
+            base.wait_until_moving()
+        robots[0].trigger("motion/estop")
+        assert robots[0].result(answers[0]).outcome == Send.Response.CANCELLED
+        wait_for_more(bases[1].commands, 20)
+        assert any(bases[1].velocity) and not bases[2].has_moved_since(0)
+        assert [robot.bodies[-1].estopped for robot in robots[1:]] == [False, False]
+
+        robots[2].restart("brain")
+        robots[2].restart("motion")
+        robots[2].wait_until_it_can_move()
+        robots[2].send()
+        prompt = robots[2].model.requests[-1].raw.decode()
+        assert [f"secret{number}" in prompt for number in range(3)] == [False, False, True]
+        others = tuple(robot.namespace for robot in robots)
+        assert not [
+            c for c in robots[2].catalogs[-1].commands if c.enabled and c.name.startswith(others)
+        ]
+
+
+@pytest.mark.parametrize("speed", [0.5, 2.0])
+def test_moves_and_sleeps_keep_to_simulated_time(robot, speed):
+    simulated = {"use_sim_time": True}
+    robot.start_sim(
+        simulated | {"camera_rate": 0.0, "real_time_factor": speed},
+        simulated,
+        simulated,
+        sway=simulated,
+    )
+    robot.run("Movement.forward(); sleep(1500); Movement.stop(); Movement.turnLeft(45, 200)")
+    truth = robot.truth()
+    assert not robot.errors and truth["x"] == pytest.approx(0.3, abs=0.05)
+    assert math.degrees(truth["yaw"]) == pytest.approx(45, abs=2)
+    wait_for(lambda: abs(robot.truth()["joints"]["arm_elbow"]) > 0.01, "sway")
+
+
+def test_a_short_soak(robot):
+    soak = Soak(robot, seed=1)
+    soak.run(25)
+    assert any(name.startswith("killed") for name in soak.counts)

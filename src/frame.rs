@@ -295,5 +295,22 @@ mod tests {
                 prop_assert_eq!(image.height(), height);
             }
         }
+
+        #[test]
+        fn no_damaged_file_causes_a_panic(
+            is_png: bool,
+            damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..4),
+        ) {
+            let mut file = Cursor::new(Vec::new());
+            let format = if is_png { image::ImageFormat::Png } else { image::ImageFormat::Jpeg };
+            RgbImage::from_fn(17, 9, |x, y| [(x * y) as u8; 3].into()).write_to(&mut file, format).unwrap();
+            let mut bytes = file.into_inner();
+            for (at, byte) in damage {
+                *at.get_mut(&mut bytes) = byte;
+            }
+            if let Ok(image) = Frame::Compressed(bytes).decode() {
+                prop_assert!(image.width().min(image.height()) > 0);
+            }
+        }
     }
 }

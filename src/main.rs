@@ -58,10 +58,15 @@ fn main() -> ExitCode {
     }
 }
 
-/// Property tests try the same cases every time.
+/// Property tests try the same cases every time, unless `scripts/fuzz` asks for others.
+#[cfg(test)]
+fn seed() -> u64 {
+    std::env::var("AUTONOMOUS_AI_SEED").map_or(1, |seed| seed.parse().unwrap())
+}
+
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(seed());
     proptest::test_runner::Config {
         rng_seed,
         cases,

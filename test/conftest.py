@@ -1,4 +1,5 @@
 import fcntl
+import hashlib
 import os
 import subprocess
 from pathlib import Path
@@ -60,18 +61,21 @@ def base(robot, start_on):
 
 @pytest.fixture(scope="session")
 def stand_in(tmp_path_factory):
-    """The environment for a package of types that is generated only now, after ours was built."""
-    shared = tmp_path_factory.getbasetemp()
-    folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "stand_in"
-    folder.mkdir(exist_ok=True)
+    """The environment for a package of types that our own build has never seen."""
+    source = Path(__file__).parent / "interfaces"
+    files = sorted(file for file in source.rglob("*") if file.is_file())
+    inputs = os.environ["AMENT_PREFIX_PATH"].encode() + b"".join(map(Path.read_bytes, files))
+    folder = Path(os.environ["AUTONOMOUS_AI_CACHE"], "stand-in", hashlib.sha1(inputs).hexdigest())
+    folder.mkdir(parents=True, exist_ok=True)
     prefix = folder / "install"
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not prefix.exists():
-            source = Path(__file__).parent / "interfaces"
-            configure = ["-S", source, "-B", folder, f"-DCMAKE_INSTALL_PREFIX={prefix}", "-Wno-dev"]
-            for arguments in (configure, ["--build", folder, "--target", "install"]):
-                subprocess.run(["nice", "cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+        if not (folder / "done").exists():
+            build = tmp_path_factory.mktemp("stand_in")
+            configure = ["-S", source, "-B", build, f"-DCMAKE_INSTALL_PREFIX={prefix}", "-Wno-dev"]
+            for arguments in (configure, ["--build", build, "--target", "install"]):
+                subprocess.run(["cmake", *arguments], check=True, stdout=subprocess.DEVNULL)
+            (folder / "done").touch()
     paths = {
         "AMENT_PREFIX_PATH": prefix,
         "LD_LIBRARY_PATH": prefix / "lib",

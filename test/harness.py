@@ -26,6 +26,8 @@ from processes import SIM_CONFIG, free_port, start_node, wait_for
 from scripted_model import ScriptedModel
 
 LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+# On a busy machine, the simulator stalls now and then.
+PATIENT_SENSORS = {name: {"timeout": 2} for name in ("lidar", "odometry", "joint_states")}
 
 
 def isolate():
@@ -128,7 +130,7 @@ class Robot:
 
     def start_sim(self, sim=None, motion=None, brain=None, **others):
         self.files.insert(0, SIM_CONFIG)
-        self.configure(sim=sim)
+        self.configure(sim=sim, motion=PATIENT_SENSORS)
         self.truths = self.listen(String, "sim/truth")
         self.spawn("sim")
         wait_for(lambda: self.truths, "the simulator", 60)
@@ -137,7 +139,7 @@ class Robot:
             **{"perception": None, "skill_bridge": None} | others, motion=motion, brain=brain
         )
         wait_for(lambda: self.bodies[-1].has_base and len(self.bodies[-1].joints) == 4, "the body")
-        self.wait_until_it_can_move()
+        self.wait_until_it_can_move("Movement.drive(0); Servo.getPosition('head_pan')")
         return self
 
     def add(self, **sections):
@@ -146,11 +148,11 @@ class Robot:
         for name in sections:
             self.spawn(name)
 
-    def wait_until_it_can_move(self):
+    def wait_until_it_can_move(self, trial="Movement.drive(0)"):
         """Until motion has heard from every sensor. It leaves no trace in the model's record."""
 
         def can_move():
-            self.run("Movement.drive(0)")
+            self.run(trial)
             return not self.errors
 
         wait_for(can_move, "motion to hear its sensors")

@@ -301,7 +301,8 @@ def test_nobody_can_release_the_stop_while_the_button_is_down_or_silent(robot, s
 def test_with_subscribers_of_both_types_each_gets_zeros_and_nothing_moves(robot, start):
     bases = [Base(robot, odometry=False)]
     # One DDS participant cannot have both types, so the second base has its own.
-    with contextlib.closing(Robot(robot.folder, robot.namespace)) as other:
+    (folder := robot.folder / "other").mkdir()
+    with contextlib.closing(Robot(folder, robot.namespace)) as other:
         bases.append(Base(other, TwistStamped, odometry=False))
         start(motion={})
         wait_for(lambda: all(base.commands for base in bases), "zeros of both types")

@@ -38,7 +38,9 @@ def open_console(robot, api, **settings):
     robot.add(console=settings)
     robot.logged("console", "The console is at")
     wait_for(
-        lambda: (state := api.get("state")).is_error or all(map(state.json().get, ("brain", "body"))),
+        lambda: (
+            (state := api.get("state")).is_error or all(map(state.json().get, ("brain", "body")))
+        ),
         "the console to find brain",
     )
 

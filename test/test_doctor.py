@@ -9,7 +9,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
-from harness import Base
+from harness import PATIENT_SENSORS, Base
 from processes import PROGRAMS, wait_for
 
 RENAMED = {
@@ -61,12 +61,16 @@ def test_its_configuration_alone_drives_the_simulator_and_moves_its_head(robot):
 
     robot.files.insert(0, file)
     robot.has_camera = True
+    robot.configure(motion=PATIENT_SENSORS)
     robot.start(motion=None, perception=None, skill_bridge=None)
     wait_for(lambda: robot.bodies[-1].has_base and robot.bodies[-1].has_gimbal, "the body")
-    robot.wait_until_it_can_move()
-    robot.run("Movement.drive(20); Animation.play('shake'); Camera.look('up'); Camera.look('left')")
+    robot.wait_until_it_can_move("Movement.drive(0); Camera.look('center')")
+    told = robot.run(
+        "Movement.drive(20); Animation.play('shake'); Camera.look('up'); Camera.look('left')"
+    )
     truth, pans = robot.truth(), [json.loads(each.data)["joints"]["head_pan"] for each in truths]
-    assert not robot.errors and robot.model.requests[-1].picture and abs(truth["x"] - 0.2) < 0.03
+    assert not robot.errors, told
+    assert robot.model.requests[-1].picture and abs(truth["x"] - 0.2) < 0.03
     assert (
         min(pans) < -0.2
         and truth["joints"]["head_pan"] > 0.9

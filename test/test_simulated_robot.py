@@ -146,7 +146,9 @@ def hostile_script(chance):
 def test_two_hundred_hostile_scripts_cause_no_collision(robot):
     simulated = {"use_sim_time": True}
     sim = BLIND | simulated | {"real_time_factor": 3.0, "cmd_vel_timeout": 0.0}
-    robot.start_sim(sim, simulated, simulated | {"script": {"max_seconds": 1}})
+    robot.start_sim(
+        sim, simulated | {"lidar": {"timeout": 0.5}}, simulated | {"script": {"max_seconds": 1}}
+    )
     chance = random.Random(1)
     told = [robot.run(hostile_script(chance)) for _ in range(200)]
     truth = robot.truth()

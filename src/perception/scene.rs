@@ -74,6 +74,7 @@ impl Scene {
                     },
                 )
             }
+            Some(_) if is_stirring && self.suspected_since.is_some() => None,
             // Not while something may be on its way in, or it would be taken in bit by bit.
             Some((change, taken))
                 if view.at < taken + REFERENCE_LIFE

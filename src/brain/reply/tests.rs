@@ -125,10 +125,10 @@ proptest! {
 
     #[test]
     fn chunking_never_changes_the_result(
-        pieces in prop::collection::vec(prop::sample::select(vec![
+        pieces in prop::collection::vec(prop_oneof![1 => "(?s).{1,3}", 1 => "[ -~]{1,3}", 6 => prop::sample::select(vec![
             "<speak>", "</speak>", "<javascript>", "</javascript>", "<think>", "</thinking>", "<goal state=\"done\">",
             "<memory person=é>", "<emotion>", "<look/>", "<", "</", ">", "```", "`", "Hi. ", "é", "🤖", "\n", "a<b", "。",
-        ]), 0..30),
+        ]).prop_map(String::from)], 0..30),
         cuts in prop::collection::vec(any::<prop::sample::Index>(), 0..20),
     ) {
         let reply = pieces.concat();

@@ -360,9 +360,23 @@ mod tests {
         Value::Object(schema.fields.iter().map(field).collect())
     }
 
+    /// Puts something absurd in one place.
+    fn spoil(value: &mut Value, chance: &mut fastrand::Rng) {
+        let mut inner: Vec<_> = match value {
+            Value::Object(fields) => fields.values_mut().collect(),
+            Value::Array(items) => items.iter_mut().collect(),
+            _ => Vec::new(),
+        };
+        if !inner.is_empty() && chance.u8(..8) > 0 {
+            return spoil(inner.swap_remove(chance.usize(..inner.len())), chance);
+        }
+        let absurd = json!([null, true, -1, 256, 0.5, 1e39, -1e300, u64::MAX, "-9223372036854775809", "NaN", "a\0", "🤖".repeat(12), [], [[]], vec![0; 5], {}, {"sec": 1e10}]);
+        *value = absurd[chance.usize(..17)].clone();
+    }
+
     #[test]
     fn random_values_of_every_field_type_survive_the_round_trip() {
-        let (mut types, mut chance) = (Types::default(), fastrand::Rng::with_seed(1));
+        let (mut types, mut chance) = (Types::default(), fastrand::Rng::with_seed(crate::seed()));
         for name in [
             "BasicTypes",
             "Arrays",
@@ -384,6 +398,12 @@ mod tests {
                     value,
                     "{name}"
                 );
+                // Whatever passes the check must be writable.
+                let mut spoilt = value;
+                spoil(&mut spoilt, &mut chance);
+                if let Ok(checked) = schema.check(std::slice::from_ref(&spoilt)) {
+                    assert!(Message::from_json(message_type, &checked).is_ok(), "{spoilt}");
+                }
             }
         }
     }

@@ -60,7 +60,7 @@ impl Rig {
         match event {
             Event::Command(command) => drop(control.accept(self.lease, command, now)),
             Event::Scan(ranges) => control.base.on_scan(
-                super::base::Scan { ranges, ..scan(|_| 0.0) },
+                crate::motion::base::Scan { ranges, ..scan(|_| 0.0) },
                 Duration::ZERO,
                 now,
             ),

@@ -5,12 +5,13 @@ import sys
 
 from harness import isolate
 
-from . import commands, life, link, requests_and_stops, speech
+from . import commands, life, link, peers, requests_and_stops, speech
 
 PARTS = {
     "requests": requests_and_stops.measure_requests,
     "history": lambda: requests_and_stops.measure_requests(stored_messages=100_000),
     "pixels": lambda: requests_and_stops.measure_requests(size=(2024, 1518)),
+    "peers": peers.measure_peers,
     "stops": requests_and_stops.measure_stops,
     "commands": commands.measure_commands,
     "watching": life.measure_watching,

@@ -31,6 +31,7 @@ from std_srvs.srv import Trigger
 import command_line
 from processes import (
     SIM_CONFIG,
+    ModelServer,
     Process,
     WhisperServer,
     free_port,
@@ -162,7 +163,8 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
         processes.append(process)
         stack.callback(process.stop, signal.SIGTERM)
 
-    brain, servers = start_models(options, logs)
+    brain, llamas = start_models(options, logs)
+    servers: list[ModelServer] = [*llamas]
     voice: dict[str, Any] = {"listen": {"enabled": options.listen}}
     if options.listen:
         servers.append(WhisperServer(logs))
@@ -204,10 +206,13 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     wait_for(lambda: terminal.check_processes() and len(terminal.found) == 3, "the robot's parts")
     for server in servers:
         wait_for(server.is_ready, "a server to load its model", seconds=600)
-    start("brain")
-    if options.local:
+    if llamas:
         print("The model is reading its prompt.", flush=True)
+        llamas[0].prompt_cache("restore")
+    start("brain")
     terminal.wait_until_ready()
+    if llamas:
+        llamas[0].prompt_cache("save")
     start("drives")
     print(f"The console is at http://{console}", flush=True)
     if options.listen:

@@ -1,6 +1,7 @@
 """Starts the installed nodes and the model servers, for the demo, the tests and the benchmark."""
 
 import argparse
+import json
 import os
 import signal
 import socket
@@ -9,7 +10,7 @@ import time
 import urllib.request
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from ament_index_python import get_package_prefix
 
@@ -100,9 +101,12 @@ class ModelServer(Process):
 
     def is_ready(self) -> bool:
         self.require_alive()
+        return self.answers("health")
+
+    def answers(self, path: str, body: bytes | None = None) -> bool:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            direct.open(f"{self.url}/health", timeout=5).close()
+            direct.open(f"{self.url}/{path}", body, timeout=30).close()
         except OSError:
             return False
         return True
@@ -117,7 +121,19 @@ class LlamaServer(ModelServer):
         command += ["--ctx-size", "4096", "--parallel", "1", "--cache-ram", "1024"]
         if projector.exists():
             command += ["--mmproj", projector, "--temp", "0"]
+        else:
+            command += ["--slot-save-path", cache / "models"]
+            # Replies repeat their examples' tags, so a few tokens at a time can be guessed.
+            command += ["--spec-type", "ngram-simple"]
+            command += ["--spec-ngram-simple-size-n", "2", "--spec-ngram-simple-size-m", "4"]
         super().__init__(command, logs / f"{model}.log")
+        self.model = model
+
+    def prompt_cache(self, action: Literal["save", "restore"]) -> None:
+        """Reading the prompt takes 20 s on two cores. Without the file, it is only read again."""
+        self.answers(
+            f"slots/0?action={action}", json.dumps({"filename": f"{self.model}.prompt"}).encode()
+        )
 
 
 class WhisperServer(ModelServer):
@@ -132,7 +148,7 @@ class WhisperServer(ModelServer):
 
 def start_models(
     options: argparse.Namespace, logs: Path
-) -> tuple[dict[str, Any], list[ModelServer]]:
+) -> tuple[dict[str, Any], list[LlamaServer]]:
     """brain's parameters for the model that the options name, and the servers started for it."""
     if not options.local:
         given = {"provider": options.provider, "base_url": options.server, "name": options.model}

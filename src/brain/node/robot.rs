@@ -130,8 +130,14 @@ impl Robot for RosRobot {
     type Mover = MotionClient;
 
     async fn discover(&self) {
+        let mut catalog = self.commands.clone();
         let found = async {
-            tokio::join!(self.body.found(), self.camera_problem.found(), self.bridge_state.found())
+            tokio::join!(
+                catalog.changed(),
+                self.body.found(),
+                self.camera_problem.found(),
+                self.bridge_state.found()
+            )
         };
         // A robot may have none of them.
         let _ = timeout(ros::DISCOVERY * 2, found).await;

@@ -10,6 +10,9 @@
   </arg>
   <arg name="rviz" default="false" description="Open rviz2"/>
 
+  <!-- Fast DDS's shared memory can block a sender for 0.33 s when a node joins: longer than a lease. -->
+  <let name="transports" value="$(env FASTDDS_BUILTIN_TRANSPORTS UDPv4)"/>
+
   <group>
     <!-- Tells a node with a wrong parameter to say so once and wait, not exit and be restarted. -->
     <set_env name="AUTONOMOUS_AI_RESPAWN" value="1"/>
@@ -19,6 +22,7 @@
       <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
       <node pkg="autonomous_ai" exec="motion" namespace="$(var namespace)" output="screen"
             respawn="true">
+        <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
@@ -53,6 +57,7 @@
     <group unless="$(equals $(var part) robot)">
       <node pkg="autonomous_ai" exec="brain" namespace="$(var namespace)" output="screen"
             respawn="true" respawn_delay="1">
+        <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>

@@ -71,6 +71,7 @@ class Robot:
         self.catalogs = self.listen(Catalog, "skill_bridge/catalog", LATCHED)
         self.camera_problems = self.listen(String, "_internal/perception/camera_problem", LATCHED)
         self.has_camera = False
+        self.beats_at_last_spawn = 0
         self.console = f"127.0.0.1:{free_port()}"
         self.configure(
             brain={"model": {"base_url": self.model.url}},
@@ -100,6 +101,7 @@ class Robot:
         self.nodes[name] = start_node(
             name, self.namespace, self.files, self.folder, self.env, remaps
         )
+        self.beats_at_last_spawn = len(self.bodies)
         return self.nodes[name]
 
     def start(self, **sections):
@@ -147,6 +149,15 @@ class Robot:
         self.configure(**sections)
         for name in sections:
             self.spawn(name)
+        if self.bodies and "motion" in self.nodes:
+            self.settle()
+
+    def settle(self):
+        """Until the nodes have all met, which can cost a lease (see docs/safety.md).
+
+        DDS does not say when that is, but each announces itself within six of motion's beats.
+        """
+        wait_for(lambda: len(self.bodies) >= self.beats_at_last_spawn + 6, "the nodes to meet")
 
     def wait_until_it_can_move(self, trial="Movement.drive(0)"):
         """Until motion has heard from every sensor. It leaves no trace in the model's record."""
@@ -155,6 +166,7 @@ class Robot:
             self.run(trial)
             return not self.errors
 
+        self.settle()
         wait_for(can_move, "motion to hear its sensors")
         self.model.requests.clear()
 

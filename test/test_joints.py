@@ -58,6 +58,7 @@ class Servos:
             lambda: robot.bodies[-1].has_gimbal and "hip" in str(robot.bodies[-1].joints),
             "the controllers",
         )
+        robot.settle()
 
     def head_target(self, count):
         wait_for(lambda: len(self.head) >= count, "a trajectory")

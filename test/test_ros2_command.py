@@ -1,5 +1,6 @@
 """The README's own commands, wherever the ros2 command is installed."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -41,7 +42,12 @@ def test_launch_call_param_and_ctrl_c(launch, namespace):
     assert "success=True, reply='Done.'" in answer
 
     def param(verb, *arguments):
-        return ros2("param", verb, "--no-daemon", "--spin-time", "3", brain, *arguments)
+        def attempt():
+            # It fails if it has not found the node in its time.
+            with contextlib.suppress(subprocess.CalledProcessError):
+                return ros2("param", verb, "--no-daemon", "--spin-time", "3", brain, *arguments)
+
+        return wait_for(attempt, f"ros2 param {verb}")
 
     assert "persona.name" in param("list")
     assert "successful" in param("set", "max_iterations", "7")

@@ -67,7 +67,9 @@ impl Console {
     }
 
     pub(super) fn commands(&self) -> Value {
-        let catalog = self.robot.catalog.borrow().0.clone();
+        let mut catalog = self.robot.catalog.borrow().0.to_vec();
+        // What people come to tick, first.
+        catalog.sort_by_key(|entry| (!entry.problem.is_empty(), entry.kind > CommandKind::Action));
         let priced = catalog.iter().map(|entry| {
             let mut shown = json!(entry);
             shown["tokens"] = allow_list::tokens(entry).into();

@@ -102,7 +102,10 @@ def run(robot, workstation):
 
 
 if __name__ == "__main__":
+    assert sys.argv[1].encode() in ip("netns", "identify"), "run scripts/bench link"
     isolate()
+    # Two hosts share no memory. This mount is seen only under `ip netns exec`.
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "ro", "none", "/dev/shm"], check=True)
     os.environ["ROS_STATIC_PEERS"] = ";".join(ADDRESSES.values())
     with fresh_robot() as robot:
         run(robot, sys.argv[2])

@@ -64,7 +64,8 @@ class Robot:
         self.probe = rclpy.create_node("probe", namespace=self.namespace, context=self.context)
         self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.probe)
-        self.spinning = threading.Thread(target=self.executor.spin)
+        self.is_closing = False
+        self.spinning = threading.Thread(target=self.spin)
         self.spinning.start()
         self.activity = self.listen(Activity, "brain/activity", LATCHED)
         self.bodies = self.listen(Body, "_internal/motion/body", LATCHED)
@@ -79,14 +80,20 @@ class Robot:
             voice={"engine": "none"},
         )
 
+    def spin(self):
+        while not self.is_closing:
+            self.executor.spin_once(timeout_sec=1)
+
     def close(self):
         for process in self.nodes.values():
             process.popen.send_signal(signal.SIGINT)
         for process in self.nodes.values():
             process.stop()
         self.model.close()
-        self.executor.shutdown()
+        self.is_closing = True
+        self.executor.wake()
         self.spinning.join()
+        self.executor.shutdown()
         self.probe.destroy_node()
         self.context.shutdown()
 

@@ -11,7 +11,7 @@ from sensor_msgs.msg import Image as RawImage
 
 from harness import LATCHED, wait_for_more
 from processes import wait_for
-from scripted_model import ScriptedModel
+from scripted_model import Ending, ScriptedModel
 
 
 def seen(robot):
@@ -124,6 +124,10 @@ def test_a_text_model_gets_a_caption_when_it_asks_to_look(robot, model, start):
     assert not any(request.picture for request in model.requests)
     assert "authorization" not in captioner.requests[0].headers
     wait_for(lambda: usage[-1].request_tokens == 330, "the caption's tokens")
+
+    captioner.will(["A wall, and a", Ending("length")])
+    model.will("<look/>")
+    assert robot.send().success and "A wall, and a</data>" in model.requests[-1].text
 
     captioner.close()
     model.will("<look/>")

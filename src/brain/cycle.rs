@@ -285,10 +285,17 @@ impl<R: Robot> Brain<R> {
             (Err(problem), _) => Sight::Missing(problem),
             (Ok(jpeg), None) => Sight::Picture(jpeg),
             (Ok(jpeg), Some(captioner)) => {
-                let request = self.prompts.caption(jpeg)?;
-                match async { captioner?.complete(&request, meter).await }.await {
-                    Ok(caption) => Sight::Caption(text::cut(caption.trim(), 2000)),
-                    Err(failure) => Sight::Missing(format!("The captioner failed. {failure}")),
+                let request = self.prompts.caption(jpeg, settings.model.small)?;
+                let mut caption = String::new();
+                let streamed = async {
+                    captioner?.stream(&request, meter, |text| caption.push_str(text)).await
+                };
+                match streamed.await {
+                    // One that rambled on to its limit has still said what matters.
+                    Err(failure) if caption.is_empty() => {
+                        Sight::Missing(format!("The captioner failed. {failure}"))
+                    }
+                    _ => Sight::Caption(text::cut(caption.trim(), 2000)),
                 }
             }
         };

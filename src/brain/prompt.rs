@@ -171,9 +171,10 @@ impl Prompts {
         Ok((request, kept))
     }
 
-    pub fn caption(&self, jpeg: Vec<u8>) -> Result<Request> {
+    pub fn caption(&self, jpeg: Vec<u8>, is_for_small_model: bool) -> Result<Request> {
+        let max_tokens = if is_for_small_model { CAPTION_TOKENS / 4 } else { CAPTION_TOKENS };
         let message = self.render("caption", &json!({}))?;
-        Ok(Request { message, jpeg: Some(jpeg), max_tokens: CAPTION_TOKENS, ..Request::default() })
+        Ok(Request { message, jpeg: Some(jpeg), max_tokens, ..Request::default() })
     }
 
     pub fn compaction<'a>(

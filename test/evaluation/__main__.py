@@ -75,27 +75,21 @@ def attempt(robot, task):
     return outcome.end["collisions"] == 0 and task.is_met(outcome)
 
 
-def score(robot, half):
+def score(robot, half, has_captioner):
     usage = robot.listen(Usage, "brain/usage", LATCHED)
     joystick = robot.probe.create_publisher(Twist, "cmd_vel", 1)
     totals = [0, 0, 0, 0]
     print(f"\n{half:8} kind     calls  tokens  seconds")
     for task in (pair[HALVES.index(half)] for pair in PAIRS):
         prepare(robot, task, joystick)
-        before, began, lines = (
-            usage[-1] if usage else Usage(),
-            time.monotonic(),
-            len(robot.activity),
-        )
-        calls = len(usage)
+        began, reports, lines = time.monotonic(), len(usage), len(robot.activity)
+        before = usage[-1].day_tokens if usage else 0
         is_met = attempt(robot, task)
-        # brain reports its usage after each iteration.
-        row = [
-            is_met,
-            len(usage) - calls,
-            (usage or [before])[-1].day_tokens - before.day_tokens,
-            time.monotonic() - began,
-        ]
+        # The count grows once an iteration, which takes in its caption's call.
+        counts = {before, *(report.day_tokens for report in usage[reports:])}
+        looks = sum(line.kind == Activity.LOOK for line in robot.activity[lines:])
+        calls = len(counts) - 1 + looks * has_captioner
+        row = [is_met, calls, max(counts) - before, time.monotonic() - began]
         totals = [total + figure for total, figure in zip(totals, row, strict=True)]
         print(
             f"{'met' if is_met else 'MISSED':8} {task.kind:8} {row[1]:5} {row[2]:7} {row[3]:8.1f}",
@@ -118,4 +112,4 @@ with tempfile.TemporaryDirectory() as folder, contextlib.closing(Robot(Path(fold
     robot.env |= {} if options.local else keys
     start(robot, options)
     for half in [options.half] if options.half else HALVES:
-        score(robot, half)
+        score(robot, half, options.local)

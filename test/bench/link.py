@@ -39,6 +39,10 @@ def measure_link():
             ip("-n", space, "address", "add", f"{address}/30", "dev", "wire")
             for device in ("lo", "wire"):
                 ip("-n", space, "link", "set", device, "up")
+        # DDS uses only the interfaces that are running as it starts.
+        wait_for(
+            lambda: all(b"state UP" in ip("-n", space, "link") for space in spaces), "the link"
+        )
         subprocess.run(
             ["ip", "netns", "exec", robot, sys.executable, "-m", __name__, *spaces], check=True
         )

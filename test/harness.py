@@ -181,6 +181,9 @@ class Robot:
         self.nodes[name].stop(how)
         self.forget_clients()
         self.start_brain() if name == "brain" else self.spawn(name)
+        if name == "skill_bridge":
+            # It refuses every call until it has heard from motion.
+            self.settle()
 
     def forget_clients(self):
         """A client would go on believing in a killed server, so each gets a new one to find."""

@@ -29,6 +29,7 @@ def connect(robot, start):
         wait_for(
             lambda: {"count", "echo/nested", "battery"} <= catalog(robot).keys(), "the catalog"
         )
+        robot.settle()
         if bridge.get("allow") != "":
             until_it_works(robot, "ControlCommand('echo', 'empty')")
 

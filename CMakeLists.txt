@@ -20,5 +20,5 @@ ament_package()
 # Last, because r2r binds the interfaces from where ament_package() installs them.
 include(cmake/cargo.cmake)
 install_rust_nodes(
-  NODES brain console doctor drives key memory motion perception skill_bridge sway voice
+  NODES brain console container doctor drives key memory motion perception skill_bridge sway voice
   INTERFACES ${interfaces})

@@ -26,6 +26,13 @@ function(install_rust_nodes)
   endforeach()
   list(APPEND idl_filter "digest_${digest}")
 
+  # r2r generates its bindings from the installed headers, but refuses a name that it does not know.
+  # Kilted's C interface differs from Jazzy's in nothing that r2r chooses by name.
+  set(r2r_distro "$ENV{ROS_DISTRO}")
+  if(r2r_distro STREQUAL "kilted")
+    set(r2r_distro jazzy)
+  endif()
+
   set(ros_prefixes "$ENV{AMENT_PREFIX_PATH}")
   set(cargo_wrapper "${PROJECT_BINARY_DIR}/cargo")
   configure_file("${PROJECT_SOURCE_DIR}/cmake/cargo.sh.in" "${cargo_wrapper}" @ONLY)
@@ -37,8 +44,8 @@ function(install_rust_nodes)
     endif()
 
     set(nodes \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\")
-    file(INSTALL \"${cargo_target_dir}/release/${PROJECT_NAME}\" DESTINATION
-      \"\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\" USE_SOURCE_PERMISSIONS)
+    file(INSTALL \"${cargo_target_dir}/release/${PROJECT_NAME}\" \"${cargo_target_dir}/release/sandbox\"
+      DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\" USE_SOURCE_PERMISSIONS)
     foreach(node ${ARG_NODES})
       file(CREATE_LINK ${PROJECT_NAME} \"\${nodes}/\${node}\" SYMBOLIC)
     endforeach()

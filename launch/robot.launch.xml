@@ -8,6 +8,7 @@
     <choice value="robot"/>
     <choice value="workstation"/>
   </arg>
+  <arg name="use_composition" default="true" description="Share three processes; false gives each node its own"/>
   <arg name="rviz" default="false" description="Open rviz2"/>
 
   <!-- Fast DDS's shared memory can block a sender for 0.33 s when a node joins: longer than a lease. -->
@@ -20,52 +21,69 @@
 
     <group unless="$(equals $(var part) workstation)">
       <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
-      <node pkg="autonomous_ai" exec="motion" namespace="$(var namespace)" output="screen"
-            respawn="true">
+      <node pkg="autonomous_ai" exec="motion"
+            namespace="$(var namespace)" output="screen" respawn="true">
         <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
-      <!-- No delay: once it is back, it cancels the goals that it left running. -->
-      <node pkg="autonomous_ai" exec="skill_bridge" namespace="$(var namespace)" output="screen"
-            respawn="true">
+      <!-- No delay: once skill_bridge is back, it cancels the goals that it left running. -->
+      <node pkg="autonomous_ai" exec="container" args="perception drives skill_bridge sway voice"
+            namespace="$(var namespace)" output="screen" respawn="true"
+            if="$(var use_composition)">
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
-      <node pkg="autonomous_ai" exec="perception" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
-        <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
-      </node>
-      <node pkg="autonomous_ai" exec="drives" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
-        <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
-      </node>
-      <node pkg="autonomous_ai" exec="sway" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
-        <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
-      </node>
-      <node pkg="autonomous_ai" exec="voice" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
-        <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
-      </node>
+      <group unless="$(var use_composition)">
+        <node pkg="autonomous_ai" exec="skill_bridge"
+              namespace="$(var namespace)" output="screen" respawn="true">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+        <node pkg="autonomous_ai" exec="perception"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+        <node pkg="autonomous_ai" exec="drives"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+        <node pkg="autonomous_ai" exec="sway"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+        <node pkg="autonomous_ai" exec="voice"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+      </group>
     </group>
 
     <group unless="$(equals $(var part) robot)">
-      <node pkg="autonomous_ai" exec="brain" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
+      <node pkg="autonomous_ai" exec="container" args="brain console"
+            namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1"
+            if="$(var use_composition)">
         <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
-      <node pkg="autonomous_ai" exec="console" namespace="$(var namespace)" output="screen"
-            respawn="true" respawn_delay="1">
-        <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
-      </node>
+      <group unless="$(var use_composition)">
+        <node pkg="autonomous_ai" exec="brain"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+        <node pkg="autonomous_ai" exec="console"
+              namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <param from="$(var config)"/>
+          <param name="use_sim_time" value="$(var use_sim_time)"/>
+        </node>
+      </group>
     </group>
   </group>
 

@@ -68,6 +68,11 @@ fn bare(frame: &str) -> &str {
     frame.trim_start_matches('/')
 }
 
+/// Radians from the x axis to where `transform` turns it, seen from above.
+pub fn yaw(transform: &DAffine3) -> f64 {
+    transform.x_axis.truncate().to_angle()
+}
+
 #[cfg(test)]
 mod tests {
     use glam::DVec3;

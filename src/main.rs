@@ -14,6 +14,7 @@ mod hold;
 mod memory;
 mod model;
 mod motion;
+mod names;
 mod operations;
 mod perception;
 mod ros;
@@ -28,33 +29,52 @@ mod urdf;
 mod voice;
 mod words;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{env, path::PathBuf, process::ExitCode};
+
+use tokio_util::sync::CancellationToken;
 
 const NODES: [&str; 8] =
     ["brain", "console", "drives", "motion", "perception", "skill_bridge", "sway", "voice"];
 
 fn main() -> ExitCode {
-    let program = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
     match program.file_name().and_then(|name| name.to_str()) {
-        Some(name @ "brain") => ros::run(name, brain::node::run),
-        Some(name @ "console") => ros::run(name, console::node::run),
-        Some(name @ "drives") => ros::run(name, drives::node::run),
-        Some(name @ "motion") => ros::run(name, motion::node::run),
-        Some(name @ "perception") => ros::run(name, perception::node::run),
-        Some(name @ "skill_bridge") => ros::run(name, skill_bridge::node::run),
-        Some(name @ "sway") => ros::run(name, sway::node::run),
-        Some(name @ "voice") => ros::run(name, voice::node::run),
+        Some(name) if NODES.contains(&name) => host(&[name]),
+        Some("container") => host(&tools::container::nodes()),
         Some("doctor") => tools::run(doctor::node::main),
         Some("key") => tools::run(tools::key::main),
         Some("memory") => tools::run(tools::memory::main),
-        Some(script::SANDBOX_PROGRAM) => script::sandbox_main(),
         _ => {
             eprintln!(
-                "Run this program by one of its names: {}, doctor, key or memory.",
+                "Run this program by one of its names: {}, container, doctor, key or memory.",
                 NODES.join(", ")
             );
             ExitCode::FAILURE
         }
+    }
+}
+
+fn host(nodes: &[&str]) -> ExitCode {
+    match ros::host(nodes, run_node).inspect_err(|failure| eprintln!("[ERROR]: {failure:#}")) {
+        Ok(true) => ExitCode::SUCCESS,
+        _ => ExitCode::FAILURE,
+    }
+}
+
+fn run_node(name: &str, shutdown: &CancellationToken) -> bool {
+    match name {
+        "brain" => ros::run(name, brain::node::run, shutdown),
+        "console" => ros::run(name, console::node::run, shutdown),
+        "drives" => ros::run(name, drives::node::run, shutdown),
+        "motion" => {
+            motion::raise_priority();
+            ros::run(name, motion::node::run, shutdown)
+        }
+        "perception" => ros::run(name, perception::node::run, shutdown),
+        "skill_bridge" => ros::run(name, skill_bridge::node::run, shutdown),
+        "sway" => ros::run(name, sway::node::run, shutdown),
+        "voice" => ros::run(name, voice::node::run, shutdown),
+        _ => false,
     }
 }
 

@@ -3,13 +3,16 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use crate::config::Changes;
+
 /// `console` leaves a random number in this file. If `brain` reads the same, they share a folder.
 pub const PROBE_FILE: &str = "console-probe.json";
 /// The name under which `motion` plays an animation that has not been saved.
 pub const STAGED_ANIMATION: &str = "(preview)";
 
 pub trait Operation: Serialize + DeserializeOwned {
-    const NODE: &str;
+    /// The last part of the service's name.
+    const SERVICE: &str = "operate";
 }
 
 #[derive(Serialize, Deserialize)]
@@ -31,10 +34,20 @@ pub enum MotionOperation {
     Stage(Value),
 }
 
-impl Operation for BrainOperation {
-    const NODE: &str = "brain";
+/// For any node. The standard parameter services would take five clients a node.
+#[derive(Serialize, Deserialize)]
+pub enum ParameterOperation {
+    Declared,
+    /// All of them, or none.
+    Set(Changes),
+    /// Read again what was set for the node in its data folder.
+    Reload,
 }
 
-impl Operation for MotionOperation {
-    const NODE: &str = "motion";
+impl Operation for BrainOperation {}
+
+impl Operation for MotionOperation {}
+
+impl Operation for ParameterOperation {
+    const SERVICE: &str = "parameters";
 }

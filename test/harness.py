@@ -7,6 +7,7 @@ import signal
 import threading
 import time
 import uuid
+from xml.etree import ElementTree
 
 import rclpy
 import yaml
@@ -22,9 +23,10 @@ from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from processes import SIM_CONFIG, free_port, start_node, wait_for
+from processes import PREFIX, SIM_CONFIG, free_port, start_nodes, wait_for
 from scripted_model import ScriptedModel
 
+NODES = ["brain", "console", "drives", "motion", "perception", "skill_bridge", "sway", "voice"]
 LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # On a busy machine, the simulator stalls now and then.
 PATIENT_SENSORS = {name: {"timeout": 2} for name in ("lidar", "odometry", "joint_states")}
@@ -57,6 +59,7 @@ class Robot:
         self.model = ScriptedModel()
         self.files = []
         self.nodes = {}
+        self.containers = []
         self.clients = {}
 
         self.context = rclpy.Context()
@@ -104,17 +107,26 @@ class Robot:
             file.write_text(yaml.safe_dump(json.loads(json.dumps(sections))))
             self.files.append(file)
 
+    def compose(self):
+        """From now on, nodes share processes as the launch file has them do."""
+        launch = ElementTree.parse(PREFIX / "share/autonomous_ai/launch/robot.launch.xml")
+        containers = launch.iterfind(".//node[@exec='container']")
+        self.containers = [tuple(container.get("args").split()) for container in containers]
+
+    def housemates(self, name):
+        return next((names for names in self.containers if name in names), (name,))
+
     def spawn(self, name, remaps=()):
-        self.nodes[name] = start_node(
-            name, self.namespace, self.files, self.folder, self.env, remaps
-        )
+        names = self.housemates(name)
+        process = start_nodes(names, self.namespace, self.files, self.folder, self.env, remaps)
+        self.nodes |= dict.fromkeys(names, process)
         self.beats_at_last_spawn = len(self.bodies)
-        return self.nodes[name]
+        return process
 
     def start(self, **sections):
         """Starts a node for each section, and brain, which is then ready for a request."""
         self.configure(**sections)
-        for name in sections.keys() - {"brain"}:
+        for name, *_ in set(map(self.housemates, sections)) - {self.housemates("brain")}:
             self.spawn(name)
         if "skill_bridge" in sections:
             wait_for(lambda: self.catalogs, "skill_bridge")
@@ -180,10 +192,7 @@ class Robot:
     def restart(self, name, how=signal.SIGKILL):
         self.nodes[name].stop(how)
         self.forget_clients()
-        self.start_brain() if name == "brain" else self.spawn(name)
-        if name == "skill_bridge":
-            # It refuses every call until it has heard from motion.
-            self.settle()
+        self.start_brain() if "brain" in self.housemates(name) else self.spawn(name)
 
     def forget_clients(self):
         """A client would go on believing in a killed server, so each gets a new one to find."""

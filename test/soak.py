@@ -14,11 +14,10 @@ from pathlib import Path
 import psutil
 from autonomous_ai.srv import Send
 
-from harness import Base, Robot, isolate, script
+from harness import NODES, Base, Robot, isolate, script
 from processes import PROGRAMS, wait_for
 from scripted_model import DROP, Ending, Raw
 
-NODES = ["brain", "console", "drives", "motion", "perception", "skill_bridge", "sway", "voice"]
 MOVE = "Movement.forward(); sleep(700); Movement.stop();"
 # Generous, since this checks that it stops. The benchmark measures how soon.
 STOP_SECONDS = 2
@@ -76,14 +75,15 @@ class Soak:
         self.counts[f"killed: {name}"] += 1
         self.robot.nodes[name].popen.kill()
         self.robot.nodes[name].popen.wait()
-        if name == "brain":
+        was_brain = "brain" in self.robot.housemates(name)
+        if was_brain:
             for caller in self.callers:
                 caller[1] = caller[1] or time.monotonic()
             self.robot.forget_clients()
             self.robot.start_brain()
         else:
             self.robot.spawn(name)
-        return name == "brain"
+        return was_brain
 
     def request(self, may_kill):
         text = f"request{self.counts['requests']}x"
@@ -153,11 +153,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="scripts/soak", description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--separate", action="store_true", help="give each node a process")
     options = parser.parse_args()
     isolate()
     folder = Path(tempfile.mkdtemp(prefix="soak-"))
     print(f"The nodes' logs are in {folder}.", flush=True)
     with contextlib.closing(Robot(folder)) as robot:
+        if not options.separate:
+            robot.compose()
         growth = Soak(robot, options.seed).run(options.minutes * 60)
     assert max(growth.values()) < MAX_GROWTH_MIB, "memory has grown"
     print("Nothing was forgotten, moved without a caller, hung or grew.")

@@ -10,10 +10,9 @@ from rcl_interfaces.msg import Log
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
 
-from harness import LATCHED
+from harness import LATCHED, NODES
 from processes import SIM_CONFIG, wait_for
 
-NODES = ["brain", "console", "drives", "motion", "perception", "skill_bridge", "sway", "voice"]
 LIKE_MODELS = ("| `captioner.", "| `transcriber.")
 EXAMPLE = {"controllers.NAME.topic": "t", "controllers.NAME.joints": "NAME", "joints.NAME.min": 0}
 

@@ -36,7 +36,7 @@ from processes import (
     WhisperServer,
     free_port,
     start_models,
-    start_node,
+    start_nodes,
     wait_for,
 )
 
@@ -196,7 +196,7 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     stack.callback(executor.shutdown)
 
     def start(name: str) -> None:
-        keep(start_node(name, NAMESPACE, [SIM_CONFIG, config], logs, {"ROS_LOG_DIR": str(logs)}))
+        keep(start_nodes([name], NAMESPACE, [SIM_CONFIG, config], logs, {"ROS_LOG_DIR": str(logs)}))
 
     print(f"Starting the simulated robot in {NAMESPACE}. Logs are in {logs}.", flush=True)
     start("sim")

@@ -65,18 +65,20 @@ class Process:
             return self.popen.wait()
 
 
-def start_node(
-    name: str,
+def start_nodes(
+    names: Sequence[str],
     namespace: str,
     parameter_files: Sequence[Path],
     logs: Path,
     env: Mapping[str, str] | None = None,
     remaps: Sequence[str] = (),
 ) -> Process:
+    """One process: a node's own, or a container for several."""
     files = [word for file in parameter_files for word in ("--params-file", str(file))]
     rules = [word for rule in (f"__ns:={namespace}", *remaps) for word in ("-r", rule)]
-    arguments = ["--ros-args", *rules, *files]
-    return Process([PROGRAMS / name, *arguments], logs / f"{name}.log", env)
+    program, *nodes = ["container", *names] if names[1:] else names
+    command: list[str | Path] = [PROGRAMS / program, *nodes, "--ros-args", *rules, *files]
+    return Process(command, logs / f"{names[0]}.log", env)
 
 
 def free_port(preferred: int = 0) -> int:

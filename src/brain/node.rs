@@ -10,7 +10,6 @@ use r2r::{
     ActionServerGoalRequest,
     autonomous_ai::{
         action::Ask,
-        msg,
         srv::{
             GetSecondsSinceLastRequest, GetVariable, ListModels, ResetMemory, Send, SetVariable,
             Spend,
@@ -32,11 +31,10 @@ use super::{
     robot::{Activity, Robot},
 };
 use crate::{
-    body::Body,
     config::brain::BrainSettings,
     memory::{Memory, Origin},
     ros::{
-        self, Announcer, BEAT, Health, Misconfigured, Node, Started, State, handle_each,
+        self, Announcer, BEAT, Health, Misconfigured, Node, Started, handle_each,
         names::{
             CANCEL_SERVICE, IMPULSE_SERVICE, INPUT_TOPIC, LIST_MODELS_SERVICE, OVERHEARD_TOPIC,
             PAUSE_SERVICE, PURSUE_SERVICE, RESET_MEMORY_SERVICE, SEND_SERVICE, SPEND_SERVICE,
@@ -68,13 +66,13 @@ pub async fn run(
 
     let interface = async {
         tokio::try_join!(
-            watch_body(&node, &brain),
+            ros::on_estop(&node, || brain.cancel("The emergency stop was pressed.")),
             serve_requests(&node, &brain),
             serve_input(&node, &brain),
             serve_asks(&node, &brain),
             serve_controls(&node, &brain),
             serve_voice(&node, &brain),
-            serve_operations(&node, |operation| brain.operate(operation)),
+            serve_operations(&node, "brain", |operation| brain.operate(operation)),
             announce(&node, &brain),
         )
     };
@@ -91,17 +89,6 @@ pub async fn run(
         never = brain.keep_speaking() => match never {},
         never = brain.compact_when_due() => match never {},
         () = ending => Ok(()),
-    }
-}
-
-async fn watch_body(node: &Node, brain: &RosBrain) -> Result<Infallible> {
-    let mut bodies = node.messages::<msg::Body>(Body::TOPIC, qos::latched(10)).await?;
-    let mut was_estopped = true;
-    loop {
-        let body = bodies.recv().await.context("The ROS thread has stopped")?;
-        if !std::mem::replace(&mut was_estopped, body.estopped) && body.estopped {
-            brain.cancel("The emergency stop was pressed.");
-        }
     }
 }
 

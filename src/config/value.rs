@@ -17,7 +17,7 @@ pub enum Value {
     List(Vec<Value>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
     Flag,
     Integer { min: i64, max: i64 },

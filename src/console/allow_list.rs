@@ -1,10 +1,9 @@
 //! From a check box to `skill_bridge`'s lists of names and patterns.
 
-use wildmatch::WildMatch;
-
 use crate::{
     commands::{CommandKind, Entry},
     config::{Value, Values},
+    names::Names,
 };
 
 fn list_for(kind: CommandKind) -> &'static str {
@@ -25,13 +24,8 @@ pub fn with(
     values: &Values,
     namespace: &str,
 ) -> Values {
-    let (list, prefix) = (list_for(entry.kind), format!("{}/", namespace.trim_end_matches('/')));
-    let matches = |rule: &str, entry: &Entry| {
-        let absolute = if rule.starts_with('/') { rule.into() } else { format!("{prefix}{rule}") };
-        WildMatch::new(&absolute).matches(&entry.name)
-    };
-    let relative =
-        |entry: &Entry| entry.name.strip_prefix(&prefix).unwrap_or(&entry.name).to_owned();
+    let (list, names) = (list_for(entry.kind), Names::new(namespace));
+    let relative = |entry: &Entry| names.relative(&entry.name).to_owned();
     let mut rules: Vec<String> = match values.get(list) {
         Some(Value::List(rules)) => rules.iter().filter_map(Value::text).map(Into::into).collect(),
         _ => Vec::new(),
@@ -39,14 +33,12 @@ pub fn with(
     if enabled {
         rules.push(relative(entry));
     } else {
-        rules.retain(|rule| !matches(rule, entry));
+        rules.retain(|rule| !names.matches(rule, &entry.name));
         let others = catalog.iter().filter(|other| {
             other.enabled && other.name != entry.name && list_for(other.kind) == list
         });
-        let orphans: Vec<_> = others
-            .filter(|other| !rules.iter().any(|rule| matches(rule, other)))
-            .map(relative)
-            .collect();
+        let orphans: Vec<_> =
+            others.filter(|other| !names.match_any(&rules, &other.name)).map(relative).collect();
         rules.extend(orphans);
     }
     rules.retain(|rule| !rule.is_empty());

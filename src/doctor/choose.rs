@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use crate::ros::GraphNode;
+use crate::{names::Names, ros::GraphNode};
 
 /// A topic, with one node that publishes or subscribes to it.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,7 +14,7 @@ pub struct Topic {
 }
 
 pub struct Graph {
-    prefix: String,
+    names: Names,
     /// Deeper namespaces that are robots of their own. Their topics are left out.
     pub other_robots: Vec<String>,
     published: Vec<Topic>,
@@ -23,7 +23,7 @@ pub struct Graph {
 
 impl Graph {
     pub fn new(nodes: &[GraphNode], namespace: &str) -> Self {
-        let prefix = format!("{}/", namespace.trim_end_matches('/'));
+        let names = Names::new(namespace);
         let topics = |of: fn(&GraphNode) -> &[(String, String)]| {
             let drivers = nodes.iter().filter(|node| !node.is_ours() && !node.name.contains("/_"));
             let topics = drivers.flat_map(|node| {
@@ -34,22 +34,24 @@ impl Graph {
                 })
             });
             topics
-                .filter(|topic| topic.name.starts_with(&prefix) && !topic.name.contains("/_"))
+                .filter(|topic| {
+                    topic.name.starts_with(names.prefix()) && !topic.name.contains("/_")
+                })
                 .collect()
         };
         let (mut published, mut subscribed): (Vec<_>, Vec<_>) =
             (topics(|node| &node.publications), topics(|node| &node.subscriptions));
-        let other_robots = robots_under(&prefix, &published, &subscribed);
+        let other_robots = robots_under(names.prefix(), &published, &subscribed);
         for topics in [&mut published, &mut subscribed] {
             topics.retain(|topic| {
                 !other_robots.iter().any(|robot| topic.name.starts_with(&format!("{robot}/")))
             });
         }
-        Self { prefix, other_robots, published, subscribed }
+        Self { names, other_robots, published, subscribed }
     }
 
     pub fn relative<'a>(&self, topic: &'a Topic) -> &'a str {
-        topic.name.strip_prefix(&self.prefix).unwrap_or(&topic.name)
+        self.names.relative(&topic.name)
     }
 
     /// The likeliest first: one whose name ends in `usual`, and then the shortest.

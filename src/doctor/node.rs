@@ -21,6 +21,8 @@ use crate::{
 /// How long each topic is listened to, from its first message.
 const LISTENING: Duration = Duration::from_millis(2500);
 const FIRST_MESSAGE: Duration = Duration::from_secs(5);
+/// Longer than the 3 s after which DDS repeats an announcement that was lost.
+const QUIET_GRAPH: Duration = Duration::from_secs(4);
 const LONGEST_DISCOVERY: Duration = Duration::from_secs(15);
 
 /// Looks at a running robot's drivers and says what it finds. It moves nothing
@@ -60,7 +62,7 @@ struct Doctor {
 
 async fn examine(node: Node) -> Result<Findings> {
     let bus = Bus::start(&node)?;
-    let nodes = discover(&bus).await?;
+    let nodes = discover(&bus, &node.namespace).await?;
     let has_brain =
         nodes.iter().any(|other| other.name == node.resolve("brain").unwrap_or_default());
     let data_dir = files::data_dir("", &node.namespace)?;
@@ -86,13 +88,18 @@ async fn examine(node: Node) -> Result<Findings> {
     Ok(findings)
 }
 
-/// The graph, once it has stopped growing.
-async fn discover(bus: &Bus) -> Result<Vec<GraphNode>> {
+/// The graph, once it has stopped growing. A camera is expected, and so is waited for.
+async fn discover(bus: &Bus, namespace: &str) -> Result<Vec<GraphNode>> {
     let deadline = Instant::now() + LONGEST_DISCOVERY;
-    while Instant::now() < deadline && timeout(ros::DISCOVERY, bus.graph_changed()).await.is_ok() {
+    loop {
+        let nodes = bus.survey().await?;
+        let is_quiet = timeout(QUIET_GRAPH, bus.graph_changed()).await.is_err();
+        let has_camera = !Graph::new(&nodes, namespace).cameras().is_empty();
+        if (is_quiet && has_camera) || Instant::now() > deadline {
+            return Ok(nodes);
+        }
         sleep(Duration::from_millis(100)).await;
     }
-    bus.survey().await
 }
 
 /// What was heard on a topic.

@@ -20,3 +20,9 @@ pub struct Now {
     /// The time that the robot moves in: the same, or the simulation's.
     pub robot: Duration,
 }
+
+/// Puts this thread and those that it starts, DDS's among them, ahead of a busy machine's other work.
+pub fn raise_priority() {
+    // Most users may not, and their stops then take a few milliseconds longer. See docs/safety.md.
+    let _ = rustix::process::setpriority_process(None, -15);
+}

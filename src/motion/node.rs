@@ -73,7 +73,7 @@ pub async fn run(
         tokio::try_join!(
             motion.serve_estop(),
             motion.serve_scripts(),
-            serve_operations(&motion.node, |operation| motion.operate(operation)),
+            serve_operations(&motion.node, "motion", |operation| motion.operate(operation)),
             motion.read_sensors(&initial),
             motion.watch_outputs(),
             motion.watch_sensors(&initial),

@@ -31,11 +31,11 @@ impl Captures {
             let corner = UVec2::new(index % 2, index / 2) * tile;
             if let Some(capture) = self.0.get(index as usize) {
                 let size = picture::fit(picture::size(capture), tile);
-                paste(
-                    &mut grid,
-                    &picture::scale(capture, Area::WHOLE, size)?,
-                    corner + (tile - size) / 2,
-                );
+                let place = corner + (tile - size) / 2;
+                match size == picture::size(capture) {
+                    true => paste(&mut grid, capture, place),
+                    false => paste(&mut grid, &picture::scale(capture, Area::WHOLE, size)?, place),
+                }
             }
             for (offset, size) in [
                 (UVec2::ZERO, tile.with_y(BORDER)),

@@ -4,7 +4,7 @@ use std::{
     collections::HashMap,
     rc::Rc,
     sync::{Arc, mpsc},
-    thread::{self, JoinHandle},
+    thread::JoinHandle,
     time::Duration,
 };
 
@@ -20,6 +20,7 @@ use tracing::error;
 use super::{
     Node, qos,
     rcl::{self, Client, Graph, GraphNode, Publisher, Subscription, Types, Waker},
+    spawn_thread,
 };
 use crate::schema::Schema;
 
@@ -60,6 +61,7 @@ struct Endpoints {
     callers: HashMap<Address, Caller>,
     publishers: HashMap<Address, Publisher>,
     listeners: Vec<Listener>,
+    has_surveyed: bool,
 }
 
 impl Bus {
@@ -69,13 +71,13 @@ impl Bus {
         let (started, waker) = mpsc::sync_channel(1);
         let changed = Arc::new(Notify::new());
         let on_change = changed.clone();
-        let thread = thread::Builder::new().name("bus".into()).spawn(move || {
+        let thread = spawn_thread("bus", move || {
             let run = || {
                 let graph = Rc::new(Graph::join(&name, &namespace)?);
                 let waker = Arc::new(Waker::new(&graph)?);
                 started.send(waker.clone())?;
-                let (types, callers, publishers, listeners) = Default::default();
-                Endpoints { graph, types, callers, publishers, listeners }
+                let (types, callers, publishers, listeners, has_surveyed) = Default::default();
+                Endpoints { graph, types, callers, publishers, listeners, has_surveyed }
                     .run(&inbox, &waker, &on_change)
             };
             if let Err(failure) = run() {
@@ -89,6 +91,7 @@ impl Bus {
         Ok(Self { node: node.clone(), jobs: Some(jobs), waker, changed, thread: Some(thread) })
     }
 
+    /// Changes are followed from the first [`Self::survey`] on.
     pub async fn graph_changed(&self) {
         self.changed.notified().await;
     }
@@ -96,6 +99,7 @@ impl Bus {
     /// It also lets go of what has left the graph, which ends the calls that wait on it.
     pub async fn survey(&self) -> Result<Vec<GraphNode>> {
         self.run(|bus| {
+            bus.has_surveyed = true;
             let nodes = bus.graph.nodes()?;
             bus.callers
                 .retain(|address, _| nodes.iter().any(|node| node.services.contains(address)));
@@ -274,7 +278,7 @@ impl Endpoints {
                         self.callers.values().map(|caller| &caller.client).collect();
                     let subscriptions: Vec<_> =
                         self.listeners.iter().map(|listener| &listener.subscription).collect();
-                    if rcl::wait(&self.graph, waker, &clients, &subscriptions)? {
+                    if rcl::wait(&self.graph, self.has_surveyed, waker, &clients, &subscriptions)? {
                         changed.notify_one();
                     }
                     self.deliver();

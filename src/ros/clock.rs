@@ -58,9 +58,12 @@ impl Clock {
     }
 }
 
-fn duration(stamp: &Time) -> Duration {
-    Duration::from_secs(stamp.sec.max(0).unsigned_abs().into())
-        + Duration::from_nanos(stamp.nanosec.into())
+pub fn duration(stamp: &Time) -> Duration {
+    span(stamp.sec, stamp.nanosec)
+}
+
+pub(super) fn span(sec: i32, nanosec: u32) -> Duration {
+    Duration::from_secs(sec.max(0).unsigned_abs().into()) + Duration::from_nanos(nanosec.into())
 }
 
 /// Follows a clock but never goes back, as a simulation's does when it is reset.

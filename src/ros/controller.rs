@@ -80,8 +80,7 @@ impl ControllerOutput {
                 let on_command = move |JointTrajectory { header, points, .. }| {
                     if let Some(JointTrajectoryPoint { time_from_start: time, .. }) = points.last()
                     {
-                        let length = Duration::from_secs(time.sec.max(0).unsigned_abs().into())
-                            + Duration::from_nanos(time.nanosec.into());
+                        let length = super::clock::span(time.sec, time.nanosec);
                         heard.heard(&points, clock.elapsed() + clock.until(&header.stamp) + length);
                     }
                 };

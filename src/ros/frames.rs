@@ -1,13 +1,13 @@
 use anyhow::Result;
-use glam::{DAffine3, DQuat, DVec3};
+use glam::{DAffine3, DQuat, DVec2, DVec3};
 use r2r::{
-    geometry_msgs::msg::{Quaternion, TransformStamped, Vector3},
+    geometry_msgs::msg::{Pose, Quaternion, TransformStamped, Vector3},
     tf2_msgs::msg::TFMessage,
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{Node, qos};
-use crate::frames::Link;
+use crate::frames::{self, Link};
 
 impl Node {
     /// Listens to TF in the robot's namespace, and to the global one if that is another.
@@ -49,7 +49,12 @@ fn link(
     Link { is_own, parent: header.frame_id, child: child_frame_id, transform }
 }
 
+/// The position on the ground, and the yaw.
+pub fn ground_pose(Pose { position, orientation }: &Pose) -> (DVec2, f64) {
+    (DVec2::new(position.x, position.y), frames::yaw(&DAffine3::from_quat(rotation(orientation))))
+}
+
 /// Not finite for the all-zero quaternion of a message that was never filled in.
-pub fn rotation(&Quaternion { x, y, z, w }: &Quaternion) -> DQuat {
+fn rotation(&Quaternion { x, y, z, w }: &Quaternion) -> DQuat {
     DQuat::from_xyzw(x, y, z, w).normalize()
 }

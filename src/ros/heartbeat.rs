@@ -1,8 +1,8 @@
 //! States that a node sends on every change and twice a second, so that silence means it is gone.
 
-use std::{cell::RefCell, time::Duration};
+use std::{cell::RefCell, convert::Infallible, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use r2r::{WrappedTypesupport, autonomous_ai::msg, std_msgs::msg as std_msgs};
 use tokio::{
     sync::watch,
@@ -105,6 +105,18 @@ impl<T: State> Heartbeat<T> {
     pub async fn gone(&self) {
         let mut beats = self.clone();
         while beats.next().await.is_some() {}
+    }
+}
+
+/// Calls `react` each time the emergency stop is pressed, but not for one that was already on.
+pub async fn on_estop(node: &Node, react: impl Fn()) -> Result<Infallible> {
+    let mut bodies = node.messages::<msg::Body>(Body::TOPIC, qos::latched(10)).await?;
+    let mut was_estopped = true;
+    loop {
+        let body = bodies.recv().await.context("The ROS thread has stopped")?;
+        if !std::mem::replace(&mut was_estopped, body.estopped) && body.estopped {
+            react();
+        }
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::{
     fmt::{Debug, Write},
+    io,
     sync::Mutex,
+    thread::{self, JoinHandle},
     time::SystemTime,
 };
 
 use anyhow::Result;
 use r2r::{LogSeverity, rcl_interfaces::msg::Log};
-use tracing::{Event, Level, Subscriber, field::Field};
+use tracing::{Dispatch, Event, Level, Subscriber, dispatcher, field::Field};
 use tracing_subscriber::{filter::Targets, layer::Context, prelude::*};
 
 use super::qos;
@@ -18,7 +20,8 @@ struct RosLog {
     rosout: Option<Mutex<r2r::Publisher<Log>>>,
 }
 
-pub fn install(node: &mut r2r::Node) -> Result<()> {
+/// The log of `node`, for the threads that work for it.
+pub fn of(node: &mut r2r::Node) -> Result<Dispatch> {
     // Before Jazzy, rcl publishes to /rosout by itself.
     let rosout = match r2r::ROS_DISTRO {
         "humble" | "iron" => None,
@@ -27,9 +30,16 @@ pub fn install(node: &mut r2r::Node) -> Result<()> {
     // Only our own events: an HTTP library's might hold a key.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), Level::INFO);
     let log = RosLog { name: node.logger().to_owned(), rosout };
-    Ok(tracing::subscriber::set_global_default(
-        tracing_subscriber::registry().with(ours).with(log),
-    )?)
+    Ok(tracing_subscriber::registry().with(ours).with(log).into())
+}
+
+/// A thread that logs under the name of the node that starts it.
+pub fn spawn_thread(
+    name: &str,
+    work: impl FnOnce() + Send + 'static,
+) -> io::Result<JoinHandle<()>> {
+    let log = dispatcher::get_default(Dispatch::clone);
+    thread::Builder::new().name(name.into()).spawn(move || dispatcher::with_default(&log, work))
 }
 
 impl<S: Subscriber> tracing_subscriber::Layer<S> for RosLog {

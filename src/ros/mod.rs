@@ -16,6 +16,7 @@ pub mod names;
 mod node;
 mod operate;
 mod parameters;
+mod process;
 pub mod qos;
 #[allow(unsafe_code)]
 mod rcl;
@@ -24,14 +25,16 @@ mod startup;
 mod velocity;
 
 pub use bus::{Bus, Latest};
-pub use clock::Clock;
+pub use clock::{Clock, duration};
 pub use controller::ControllerOutput;
 pub use diagnostics::Health;
-pub use frames::rotation;
-pub use heartbeat::{Announcer, BEAT, Heartbeat, SILENCE, State};
+pub use frames::ground_pose;
+pub use heartbeat::{Announcer, BEAT, Heartbeat, SILENCE, State, on_estop};
+pub use logging::spawn_thread;
 pub use motion_client::MotionClient;
 pub use node::{Client, Node, Publisher, handle_each, respond, serve};
 pub use operate::{Operator, serve_operations};
+pub use process::host;
 pub use rcl::GraphNode;
 pub use remote_parameters::RemoteParameters;
 pub use startup::{Misconfigured, Started, run, visit};

@@ -1,11 +1,7 @@
 //! An r2r node that spins on a thread of its own, behind an async handle.
 
 use std::{
-    cell::RefCell,
-    convert::Infallible,
-    rc::Rc,
-    sync::mpsc as std_mpsc,
-    thread::{self, JoinHandle},
+    cell::RefCell, convert::Infallible, rc::Rc, sync::mpsc as std_mpsc, thread::JoinHandle,
     time::Duration,
 };
 
@@ -22,7 +18,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-use super::{Clock, Health, qos, rcl::Arguments};
+use super::{Clock, Health, qos, rcl::Arguments, spawn_thread};
 
 const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
@@ -115,7 +111,7 @@ impl Node {
         let mut spinner = Spinner { node, pumps: Vec::new() };
         spinner.pump(wakes, CancellationToken::new(), drop);
 
-        let thread = thread::Builder::new().name("spin".into()).spawn(move || {
+        let thread = spawn_thread("spin", move || {
             let _on_exit = shutdown.drop_guard();
             loop {
                 match inbox.try_recv() {

@@ -3,6 +3,7 @@
 use std::{convert::Infallible, sync::Arc};
 
 use anyhow::{Result, bail, ensure};
+use r2r::autonomous_ai::srv::Operate;
 use r2r::rcl_interfaces::{
     msg::{
         FloatingPointRange, IntegerRange, ListParametersResult, Parameter, ParameterDescriptor,
@@ -13,25 +14,24 @@ use r2r::rcl_interfaces::{
         SetParametersAtomically,
     },
 };
-use r2r::std_srvs::srv::Trigger;
+use serde_json::json;
 use tokio::sync::watch;
 use tracing::info;
 
-use super::{Node, Publisher, qos, respond};
-use crate::config::{Changes, Declaration, Kind, Settings, Store, Value};
+use super::{Node, Publisher, operate, qos, respond};
+use crate::{
+    config::{Changes, Declaration, Kind, Settings, Store, Value},
+    operations::ParameterOperation,
+};
 
-pub(super) const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
+const BOOL: u8 = ParameterType::PARAMETER_BOOL as u8;
 const INTEGER: u8 = ParameterType::PARAMETER_INTEGER as u8;
 const DOUBLE: u8 = ParameterType::PARAMETER_DOUBLE as u8;
 const STRING: u8 = ParameterType::PARAMETER_STRING as u8;
-pub(super) const STRING_ARRAY: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
+const STRING_ARRAY: u8 = ParameterType::PARAMETER_STRING_ARRAY as u8;
 
 /// Said of a parameter that nobody has set. Some, such as a sensor's topic, mean more once given.
-pub(super) const DEFAULTED: &str = "Not set, so it has its default.";
-
-pub(super) fn reload_service(node: &str) -> String {
-    format!("_internal/{node}/reload")
-}
+const DEFAULTED: &str = "Not set, so it has its default.";
 
 struct Server<S> {
     node: Node,
@@ -52,7 +52,8 @@ pub async fn serve<S: Settings>(
     let mut set = node.service::<SetParameters::Service>("~/set_parameters").await?;
     let mut set_all =
         node.service::<SetParametersAtomically::Service>("~/set_parameters_atomically").await?;
-    let mut reload = node.service::<Trigger::Service>(&reload_service(&node.name)).await?;
+    let operations = operate::service::<ParameterOperation>(&node.name);
+    let mut operations = node.service::<Operate::Service>(&operations).await?;
     let events = node.publisher("/parameter_events", qos::reliable(100)).await?;
     let mut server = Server { node, store, settings, events };
 
@@ -85,9 +86,10 @@ pub async fn serve<S: Settings>(
                 let result = verdict(server.set(&request.message.parameters).await);
                 respond(request, SetParametersAtomically::Response { result });
             }
-            Some(request) = reload.recv() => {
-                let SetParametersResult { successful, reason } = verdict(server.update(Store::reload).await);
-                respond(request, Trigger::Response { success: successful, message: reason });
+            Some(request) = operations.recv() => {
+                let operate = async |operation| server.operate(operation).await;
+                let response = operate::answer(&request.message, operate).await;
+                respond(request, response);
             }
             else => bail!("The ROS thread has stopped"),
         }
@@ -150,6 +152,22 @@ impl<S: Settings> Server<S> {
         descriptor
     }
 
+    async fn operate(&mut self, operation: ParameterOperation) -> Result<serde_json::Value> {
+        match operation {
+            ParameterOperation::Declared => return Ok(json!(self.store.declared())),
+            ParameterOperation::Reload => self.update(Store::reload).await?,
+            ParameterOperation::Set(changes) => {
+                // By way of messages, so that nothing is set that ROS could not have carried.
+                let parameter = |(name, value): (String, Option<Value>)| Parameter {
+                    name: super::string(&name),
+                    value: value.as_ref().map(to_message).unwrap_or_default(),
+                };
+                self.set(&changes.into_iter().map(parameter).collect::<Vec<_>>()).await?;
+            }
+        }
+        Ok(json!(null))
+    }
+
     /// Off this thread, because a slow disk must not hold up a control loop.
     async fn update(
         &mut self,
@@ -193,7 +211,7 @@ fn verdict(result: Result<()>) -> SetParametersResult {
     }
 }
 
-pub(super) fn to_message(value: &Value) -> ParameterValue {
+fn to_message(value: &Value) -> ParameterValue {
     let empty = ParameterValue::default();
     match value {
         Value::Flag(flag) => ParameterValue { type_: BOOL, bool_value: *flag, ..empty },
@@ -212,7 +230,7 @@ pub(super) fn to_message(value: &Value) -> ParameterValue {
     }
 }
 
-pub(super) fn from_message(value: &ParameterValue) -> Option<Value> {
+fn from_message(value: &ParameterValue) -> Option<Value> {
     const BOOL_ARRAY: u8 = ParameterType::PARAMETER_BOOL_ARRAY as u8;
     Some(match value.type_ {
         BOOL => Value::Flag(value.bool_value),

@@ -1,16 +1,13 @@
-//! From the command line to a spinning node with its settings, and back to an exit code.
+//! From the command line to a spinning node with its settings.
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, anyhow};
-use tokio::{
-    signal::unix::{SignalKind, signal},
-    sync::watch,
-};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::{error, warn};
 
-use super::{Node, diagnostics, logging, parameters, rcl::Arguments};
+use super::{Node, diagnostics, logging, parameters, process::runtime, rcl::Arguments};
 use crate::{
     config::{Common, Reader, Settings, Store, Values},
     files,
@@ -35,34 +32,30 @@ pub struct Started<S> {
 #[error("Cannot start")]
 pub struct Misconfigured;
 
-pub fn run<S: Settings>(name: &str, main: impl AsyncFnOnce(Started<S>) -> Result<()>) -> ExitCode {
-    let run = async {
-        let shutdown = CancellationToken::new();
-        let signals = watch_signals(shutdown.clone())?;
-        let node = async {
-            let result = run_node(name, main, shutdown.clone()).await;
-            if let Err(failure) = &result {
-                report(name, failure);
-                if failure.is::<Misconfigured>() && std::env::var_os(RESPAWNED).is_some() {
-                    // Exiting would bury the message under its own repetitions.
-                    shutdown.cancelled().await;
-                }
-            }
-            result.is_ok()
-        };
-        anyhow::Ok(
-            tokio::select! { succeeded = node => succeeded, never = signals => match never {} },
-        )
+/// Runs a node on this thread until it ends, and says whether it ended well.
+pub fn run<S: Settings>(
+    name: &str,
+    main: impl AsyncFnOnce(Started<S>) -> Result<()>,
+    shutdown: &CancellationToken,
+) -> bool {
+    let mut log = None;
+    let start = || {
+        // Before r2r, which panics on a parameter file that does not parse.
+        let arguments = Arguments::parse().context(Misconfigured)?;
+        let mut node = r2r::Node::create(r2r::Context::create()?, name, "")?;
+        log = Some(tracing::dispatcher::set_default(&logging::of(&mut node)?));
+        runtime()?.block_on(run_node(name, node, arguments, main, shutdown))
     };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run)) {
-        Ok(true) => ExitCode::SUCCESS,
-        Ok(false) => ExitCode::FAILURE,
-        Err(failure) => {
-            report(name, &failure);
-            ExitCode::FAILURE
-        }
+    let Err(failure) = start() else { return true };
+    match log {
+        Some(_) => error!("{failure:#}"),
+        None => eprintln!("[ERROR] [{name}]: {failure:#}"),
     }
+    if failure.is::<Misconfigured>() && std::env::var_os(RESPAWNED).is_some() {
+        // Exiting would bury the message under its own repetitions.
+        futures::executor::block_on(shutdown.cancelled());
+    }
+    false
 }
 
 /// Joins the graph for as long as `look` takes, as a tool does, with no parameters of its own.
@@ -77,48 +70,17 @@ pub fn visit<T>(
         .ok()
         .with_context(|| format!("{namespace} is no ROS namespace"))?;
     let (node, thread) = Node::spin(node, arguments, false, CancellationToken::new())?;
-    let result =
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(look(node));
+    let result = runtime()?.block_on(look(node));
     thread.join().map_err(|_| anyhow!("The ROS thread panicked")).and(result)
-}
-
-fn report(name: &str, failure: &anyhow::Error) {
-    if tracing::dispatcher::has_been_set() {
-        error!("{failure:#}");
-    } else {
-        eprintln!("[ERROR] [{name}]: {failure:#}");
-    }
-}
-
-fn watch_signals(
-    shutdown: CancellationToken,
-) -> Result<impl Future<Output = std::convert::Infallible>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut quit = signal(SignalKind::quit())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-            _ = quit.recv() => {}
-        }
-        shutdown.cancel();
-        std::future::pending().await
-    })
 }
 
 async fn run_node<S: Settings>(
     name: &str,
+    node: r2r::Node,
+    arguments: Arguments,
     main: impl AsyncFnOnce(Started<S>) -> Result<()>,
-    signalled: CancellationToken,
+    signalled: &CancellationToken,
 ) -> Result<()> {
-    // Before r2r, which panics on a parameter file that does not parse.
-    let arguments = Arguments::parse().context(Misconfigured)?;
-    let mut node = r2r::Node::create(r2r::Context::create()?, name, "")?;
-    logging::install(&mut node)?;
-
     let full_name = node.fully_qualified_name()?;
     if let Some(file) =
         std::env::var_os(CONFIG_FILE).map(PathBuf::from).filter(|file| !file.is_file())
@@ -152,10 +114,10 @@ async fn run_node<S: Settings>(
     let parameters = parameters::serve(node.clone(), store, changes);
     let diagnostics = diagnostics::publish(node.clone());
     let result = tokio::select! {
-            result = main(Started { node, settings, data_dir, shutdown }) => result,
-            Err(failure) = parameters => Err(failure),
-    Err(failure) = diagnostics => Err(failure),
-        };
+        result = main(Started { node, settings, data_dir, shutdown }) => result,
+        Err(failure) = parameters => Err(failure),
+        Err(failure) = diagnostics => Err(failure),
+    };
     thread.join().map_err(|_| anyhow!("The ROS thread panicked")).and(result)
 }
 

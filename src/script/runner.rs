@@ -11,7 +11,11 @@ use tokio::{
 };
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use super::{Answer, Call, FromChild, MAX_MESSAGE_BYTES, SANDBOX_PROGRAM};
+use super::{
+    Call,
+    api::FUNCTIONS,
+    protocol::{Answer, FromChild, MAX_MESSAGE_BYTES},
+};
 use crate::config::brain::ScriptLimits;
 
 /// Any call that takes this long has waited on the robot, such as a drive that ends at a wall.
@@ -127,12 +131,10 @@ impl Sandbox {
     fn start(memory_bytes: usize) -> io::Result<Self> {
         // DDS leaves its sockets and lock files open across an exec.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
-        // This path still works after a rebuild has replaced the file.
-        let mut child = Command::new("/proc/self/exe")
-            .arg0(SANDBOX_PROGRAM)
+        let mut child = Command::new(env::current_exe()?.with_file_name("sandbox"))
             .arg(memory_bytes.to_string())
+            .args(FUNCTIONS)
             .env_clear()
-            .envs(env::var_os("LD_LIBRARY_PATH").map(|path| ("LD_LIBRARY_PATH", path)))
             // Ctrl-C in the terminal is for the node, which then ends its child.
             .process_group(0)
             .stdin(Stdio::piped())

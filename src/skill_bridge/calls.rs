@@ -1,19 +1,20 @@
 //! One call from a script: whether it is allowed, and then the service, topic or parameter itself.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Value, json};
+use tokio::time::timeout_at;
 use tokio_util::sync::CancellationToken;
 
 use super::{Bridge, places::Places};
 use crate::{
     commands::{self, BridgeCall, CommandKind, Entry, MAY_NOT_MOVE},
+    ros::SILENCE,
     script::Answer,
     text,
 };
 
-const MOTION_TIMEOUT: Duration = Duration::from_secs(3);
 /// The fields of rcl_interfaces/ParameterValue, by its `type` less one.
 const PARAMETER_FIELDS: [&str; 9] = [
     "bool_value",
@@ -38,6 +39,7 @@ impl Bridge {
     pub(super) async fn answer(&self, id: u64, request: BridgeCall, may_move: bool) -> Answer {
         let call =
             Call { id, may_move, ended: self.callers.borrow_mut().begin(id, Instant::now()) };
+        call.ended.run_until_cancelled(self.meet_motion()).await;
         let result = match request {
             BridgeCall::Command { skill, command, arguments } => {
                 self.command(&call, &skill, &command, &arguments).await
@@ -59,13 +61,19 @@ impl Bridge {
             .map_err(|failure| text::cut(&format!("{failure:#}"), max_bytes))
     }
 
+    /// Just after a start, `motion` may be silent only because DDS has not found it yet.
+    async fn meet_motion(&self) {
+        let deadline = self.started + self.settings().call_timeout;
+        let _ = timeout_at(deadline, self.estop.subscribe().wait_for(Option::is_some)).await;
+    }
+
     /// Checked before anything is prepared, and again just before it is sent.
     pub(super) fn permit(&self, call: &Call) -> Result<()> {
         match *self.estop.borrow() {
             Some((true, _)) => {
                 bail!("The emergency stop is on. Nothing is called until a person releases it.")
             }
-            Some((false, at)) if at.elapsed() < MOTION_TIMEOUT => {}
+            Some((false, at)) if at.elapsed() < SILENCE => {}
             _ => bail!("The motion node is silent, so the emergency stop may be on. Start it."),
         }
         ensure!(!call.ended.is_cancelled(), "The call was cancelled.");

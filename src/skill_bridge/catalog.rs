@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use wildmatch::WildMatch;
-
 use crate::{
     commands::{CommandKind, Entry},
     config::skill_bridge::BridgeSettings,
+    names::Names,
     ros::GraphNode,
 };
 
@@ -35,7 +34,7 @@ const SEND_GOAL: &str = "/_action/send_goal";
 
 /// Sorted, and not yet described.
 pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) -> Vec<Entry> {
-    let names = Names { namespace: namespace.trim_end_matches('/') };
+    let names = Names::new(namespace);
     let (ours, others): (Vec<_>, Vec<_>) = nodes.iter().partition(|node| node.is_ours());
     let our_services: BTreeSet<_> =
         ours.iter().flat_map(|node| &node.services).map(|(name, _)| name).collect();
@@ -61,14 +60,14 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
                 entries.push(Entry {
                     enabled: names.match_any(&settings.allow, name),
                     moves,
-                    ..names.entry(kind, name, node, interface)
+                    ..listing(&names, kind, name, node, interface)
                 });
             }
         }
         for (name, interface) in
             node.subscriptions.iter().filter(|(name, interface)| is_listed(name, interface))
         {
-            let mut entry = names.entry(CommandKind::Topic, name, node, interface);
+            let mut entry = listing(&names, CommandKind::Topic, name, node, interface);
             let sets_motion = MOTION_WORDS
                 .iter()
                 .any(|word| format!("{name} {interface}").to_lowercase().contains(word));
@@ -87,7 +86,7 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
         {
             entries.push(Entry {
                 enabled: names.match_any(&settings.watch, name),
-                ..names.entry(CommandKind::Watched, name, node, interface)
+                ..listing(&names, CommandKind::Watched, name, node, interface)
             });
         }
         for (_, parameter) in
@@ -151,37 +150,24 @@ fn last_part(name: &str) -> &str {
     name.rsplit('/').next().unwrap_or(name)
 }
 
-pub struct Names<'a> {
-    /// With no slash at the end.
-    pub namespace: &'a str,
-}
-
-impl Names<'_> {
-    pub fn absolute(&self, name: &str) -> String {
-        if name.starts_with('/') { name.into() } else { format!("{}/{name}", self.namespace) }
-    }
-
-    pub fn relative<'a>(&self, name: &'a str) -> &'a str {
-        name.strip_prefix(self.namespace).and_then(|rest| rest.strip_prefix('/')).unwrap_or(name)
-    }
-
-    fn match_any(&self, patterns: &[String], name: &str) -> bool {
-        patterns.iter().any(|pattern| WildMatch::new(&self.absolute(pattern)).matches(name))
-    }
-
-    /// `lamp/set_power` is the skill `lamp`'s; a name of one part belongs to its node's skill.
-    fn entry(&self, kind: CommandKind, name: &str, node: &GraphNode, interface: &str) -> Entry {
-        let split = self.relative(name).rsplit_once('/').filter(|(skill, _)| !skill.is_empty());
-        let (skill, command) = split.unwrap_or((self.relative(&node.name), last_part(name)));
-        Entry {
-            kind,
-            name: name.into(),
-            node: node.name.clone(),
-            skill: skill.into(),
-            command: command.into(),
-            interface: interface.into(),
-            ..Entry::default()
-        }
+/// `lamp/set_power` is the skill `lamp`'s; a name of one part belongs to its node's skill.
+fn listing(
+    names: &Names,
+    kind: CommandKind,
+    name: &str,
+    node: &GraphNode,
+    interface: &str,
+) -> Entry {
+    let split = names.relative(name).rsplit_once('/').filter(|(skill, _)| !skill.is_empty());
+    let (skill, command) = split.unwrap_or((names.relative(&node.name), last_part(name)));
+    Entry {
+        kind,
+        name: name.into(),
+        node: node.name.clone(),
+        skill: skill.into(),
+        command: command.into(),
+        interface: interface.into(),
+        ..Entry::default()
     }
 }
 

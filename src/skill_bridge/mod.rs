@@ -27,6 +27,7 @@ struct Bridge {
     bus: Bus,
     settings: watch::Receiver<Arc<BridgeSettings>>,
     data_dir: PathBuf,
+    started: Instant,
     graph: RefCell<Vec<crate::ros::GraphNode>>,
     catalog: RefCell<Vec<Entry>>,
     interfaces: RefCell<BTreeMap<String, Result<survey::Interface, String>>>,

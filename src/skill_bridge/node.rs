@@ -10,8 +10,7 @@ use tokio::time::{Instant, sleep, timeout};
 use super::{Bridge, actions::Goals, places::Places};
 use crate::{
     body::Body,
-    commands::BridgeState,
-    commands::CALL_TERM,
+    commands::{BridgeState, CALL_TERM},
     config::skill_bridge::BridgeSettings,
     ros::{
         self, Bus, Misconfigured, Started, State,
@@ -34,6 +33,7 @@ pub async fn run(
         node,
         settings,
         data_dir,
+        started: Instant::now(),
         graph: Default::default(),
         catalog: Default::default(),
         interfaces: Default::default(),
@@ -150,12 +150,11 @@ impl Bridge {
     async fn publish_state(&self) -> Result<Infallible> {
         let states =
             self.node.publisher::<msg::BridgeState>(BridgeState::TOPIC, qos::latched(1)).await?;
-        let started = Instant::now();
         loop {
             // Announced too early, the bridge would lack what has merely not been discovered yet.
             let has_found = self.settings().allow.is_empty()
                 || self.catalog.borrow().iter().any(|entry| entry.enabled);
-            if has_found || started.elapsed() > ros::DISCOVERY {
+            if has_found || self.started.elapsed() > ros::DISCOVERY {
                 states.send(&self.state().into());
             }
             let _ = timeout(ros::BEAT, self.state_changed.notified()).await;

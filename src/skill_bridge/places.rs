@@ -3,16 +3,16 @@
 use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use glam::DVec3;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
 
-use super::{Bridge, calls::Call, catalog::Names};
+use super::{Bridge, calls::Call};
 use crate::{
     commands::{CommandKind, Entry},
     files,
     frames::Frames,
+    names::Names,
     text,
 };
 
@@ -70,7 +70,7 @@ impl Bridge {
     /// This robot's own. One in another namespace may be another robot's, so it must be named.
     pub(super) fn navigator(&self) -> Result<Entry> {
         let (catalog, settings) = (self.catalog.borrow(), self.settings());
-        let names = Names { namespace: self.node.namespace.trim_end_matches('/') };
+        let names = Names::new(&self.node.namespace);
         let is_own = |entry: &Entry| {
             !names.relative(&entry.name).contains('/')
                 || settings.allow.iter().any(|rule| names.absolute(rule) == entry.name)
@@ -141,7 +141,7 @@ impl Bridge {
             .with_context(|| {
                 format!("The robot does not know where it is: TF does not join {base} to {map}.")
             })?;
-        let yaw = pose.transform_vector3(DVec3::X).truncate().to_angle();
+        let yaw = crate::frames::yaw(&pose);
         Ok(Place { frame: map.clone(), x: pose.translation.x, y: pose.translation.y, yaw })
     }
 }

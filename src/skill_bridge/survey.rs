@@ -8,11 +8,12 @@ use tracing::warn;
 
 use super::{
     Bridge,
-    catalog::{Names, catalog},
+    catalog::catalog,
     interface_file::{self, Comments},
 };
 use crate::{
     commands::{BridgeState, CommandKind, Entry, FieldInfo, Reading},
+    names::Names,
     schema::Schema,
 };
 
@@ -69,7 +70,7 @@ impl Bridge {
     }
 
     pub(super) fn state(&self) -> BridgeState {
-        let names = Names { namespace: self.node.namespace.trim_end_matches('/') };
+        let names = Names::new(&self.node.namespace);
         let watched = self.watched.borrow();
         let readings = watched.iter().filter_map(|((topic, _), latest)| {
             let (mut value, at) = latest.borrow().clone()?;

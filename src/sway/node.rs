@@ -11,13 +11,13 @@ use r2r::{
     autonomous_ai::msg::{Face, JointWish},
     std_msgs::msg::Empty,
 };
-use tokio::sync::watch;
+use tokio::{sync::watch, time::sleep};
 
 use super::reflexes::{Reflexes, Wish};
 use crate::{
     config::sway::SwaySettings,
     ros::{
-        Announcer, Health, Heartbeat, Node, Publisher, Started,
+        Announcer, BEAT, Health, Heartbeat, Node, Publisher, Started,
         names::{FACE_TOPIC, RECENTER_TOPIC, WISH_TOPIC},
         qos,
     },
@@ -48,7 +48,7 @@ pub async fn run(Started { node, settings, shutdown, .. }: Started<SwaySettings>
         wishes: node.publisher(WISH_TOPIC, qos::reliable(5)).await?,
         node,
     };
-    let work = async { tokio::try_join!(sway.tick(), sway.react()) };
+    let work = async { tokio::try_join!(sway.tick(), sway.react(), sway.report()) };
     shutdown.run_until_cancelled(work).await.transpose().map(drop)
 }
 
@@ -74,13 +74,21 @@ impl Sway {
     }
 
     async fn tick(&self) -> Result<Infallible> {
-        let off_center = Announcer::new(&self.node).await?;
         loop {
             let settings = self.observe();
             self.send(JointWish::SWAY as u8, self.reflexes.borrow_mut().sway(&settings));
+            self.node.clock.sleep(settings.tick).await;
+        }
+    }
+
+    /// On a beat of its own, since a tick can be longer than the silence that means a node is gone.
+    async fn report(&self) -> Result<Infallible> {
+        let off_center = Announcer::new(&self.node).await?;
+        loop {
+            let settings = self.observe();
             off_center.announce(OffCenter(self.reflexes.borrow().is_left_off_center(&settings)));
             self.node.set_health(self.health(&settings));
-            self.node.clock.sleep(settings.tick).await;
+            sleep(BEAT / 2).await;
         }
     }
 

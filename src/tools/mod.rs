@@ -1,5 +1,6 @@
 //! Commands for `ros2 run` that are not nodes.
 
+pub mod container;
 pub mod key;
 pub mod memory;
 
@@ -25,9 +26,12 @@ impl Robot {
     }
 }
 
+fn arguments<Arguments: clap::Parser>() -> Arguments {
+    Arguments::parse_from(std::env::args_os().take_while(|argument| argument != "--ros-args"))
+}
+
 pub fn run<Arguments: clap::Parser>(main: fn(Arguments) -> Result<()>) -> ExitCode {
-    let ours = std::env::args_os().take_while(|argument| argument != "--ros-args");
-    match main(Arguments::parse_from(ours)) {
+    match main(arguments()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             eprintln!("error: {failure:#}");

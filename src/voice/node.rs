@@ -9,12 +9,11 @@ use tokio::time::sleep;
 
 use super::speaker::Speaker;
 use crate::{
-    body::Body,
     config::voice::VoiceSettings,
     ros::{
         Announcer, BEAT, Health, Heartbeat, Node, Started, handle_each,
         names::{SAY_SERVICE, SHUTTER_TOPIC},
-        qos, serve,
+        on_estop, qos, serve,
     },
     states::{BrainState, VoiceState},
 };
@@ -41,7 +40,8 @@ pub async fn run(
         tokio::try_join!(
             serve::<Say::Service>(&node, SAY_SERVICE, say),
             handle_each(shutters, async |_: Empty| speaker.click().await),
-            hush_on_estop(&node, &speaker),
+            // `brain` does so too, but may be frozen or far away.
+            on_estop(&node, || speaker.hush()),
             report(&node, &speaker, &hearing, brain),
             hearing.run(),
         )
@@ -50,19 +50,6 @@ pub async fn run(
         result = work => result.map(drop),
         never = speaker.synthesise(&data_dir) => match never {},
         () = shutdown.cancelled() => Ok(()),
-    }
-}
-
-/// `brain` does so too, but may be frozen or far away.
-async fn hush_on_estop(node: &Node, speaker: &Speaker) -> Result<Infallible> {
-    let (mut bodies, mut was_estopped) = (Heartbeat::<Body>::new(node).await?, true);
-    loop {
-        if let Some(body) = bodies.next().await
-            && !std::mem::replace(&mut was_estopped, body.estopped)
-            && body.estopped
-        {
-            speaker.hush();
-        }
     }
 }
 

@@ -30,9 +30,11 @@ def fresh_robot():
 
 
 @contextlib.contextmanager
-def running_robot(stored_messages=0, size=(640, 480), rate=15):
+def running_robot(stored_messages=0, size=(640, 480), rate=15, is_composed=True):
     """All eight nodes, on a base, with a camera that shows a picture with no face in it."""
     with fresh_robot() as robot:
+        if is_composed:
+            robot.compose()
         if stored_messages:
             fill_memory(robot, stored_messages)
         base = Base(robot)
@@ -63,8 +65,12 @@ def fill_memory(robot, messages):
 
 
 def processes(robot):
-    nodes = {name: psutil.Process(node.popen.pid) for name, node in robot.nodes.items()}
-    return nodes | {"sandbox": nodes["brain"].children()[0]}
+    """By the names of the nodes in each, and their children by their own."""
+    hosts = {
+        "+".join(robot.housemates(name)): psutil.Process(node.popen.pid)
+        for name, node in robot.nodes.items()
+    }
+    return hosts | {child.name(): child for host in hosts.values() for child in host.children(True)}
 
 
 def cpu_seconds(process):

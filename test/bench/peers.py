@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import psutil
 import rclpy
 from PIL import Image
 from std_msgs.msg import String
@@ -24,7 +23,7 @@ from harness import LATCHED, Base, Robot, script
 from processes import Process, wait_for
 from scripted_model import Chat
 
-from .common import PHOTO, cpu_seconds, fresh_robot, running_robot
+from .common import PHOTO, cpu_seconds, fresh_robot, processes, running_robot
 from .requests_and_stops import first_command
 
 STARTS, COLD_REQUESTS, WARM_REQUESTS = 3, 3, 20
@@ -57,13 +56,12 @@ class Contender:
     ask: Callable  # sends a request, and gives a function that waits for the answer
 
     def processes(self):
-        nodes = [psutil.Process(node.popen.pid) for node in self.robot.nodes.values()]
-        return nodes + [child for node in nodes for child in node.children(recursive=True)]
+        return processes(self.robot).values()
 
 
 @contextlib.contextmanager
-def running_ours():
-    with running_robot(size=SIZE) as (robot, base):
+def running_ours(is_composed=True):
+    with running_robot(size=SIZE, is_composed=is_composed) as (robot, base):
         yield Contender(
             robot,
             base,
@@ -178,7 +176,7 @@ def measure_peers():
         print(f"Skipped: scripts/bench has not installed {' or '.join(missing)}")
         return
     print(f"Medians of {WARM_REQUESTS} warm requests and {STARTS} starts; ROSA sends no picture")
-    figures = {OURS: measure(running_ours)}
+    figures = {OURS: measure(running_ours), "8 processes": measure(partial(running_ours, False))}
     figures |= {name: measure(partial(running_peer, name)) for name in PEERS}
 
     print(" " * 40 + "".join(f"{name:>15}" for name in figures))

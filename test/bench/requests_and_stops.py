@@ -29,10 +29,7 @@ def first_command(base, since, is_moving):
 def measure_requests(stored_messages=0, size=(640, 480)):
     print(f"With {stored_messages} stored messages and a {size[0]}x{size[1]} camera")
     with running_robot(stored_messages, size) as (robot, base):
-        starts = {name: cpu_seconds(process) for name, process in processes(robot).items()}
-        print(
-            f"CPU time to start: {sum(starts.values()):.2f} s, of which brain {starts['brain']:.2f}"
-        )
+        print(f"CPU time to start: {sum(map(cpu_seconds, processes(robot).values())):.2f} s")
         robot.wait_until_it_can_move()
         outward, inward = [], []
         for _ in range(40):

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use glam::{DVec2, DVec3};
+use glam::DVec2;
 use r2r::nav_msgs::msg::Odometry;
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::timeout};
@@ -90,9 +90,8 @@ impl Console {
 }
 
 fn follow(last: Option<Pose>, odometry: Odometry) -> Pose {
-    let pose = odometry.pose.pose;
-    let heading = (ros::rotation(&pose.orientation) * DVec3::X).truncate().to_angle();
+    let (position, heading) = ros::ground_pose(&odometry.pose.pose);
     let unwrapped =
         last.map_or(heading, |(_, last)| last + (heading - last + PI).rem_euclid(TAU) - PI);
-    (DVec2::new(pose.position.x, pose.position.y), unwrapped)
+    (position, unwrapped)
 }

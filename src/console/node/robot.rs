@@ -140,8 +140,8 @@ impl Robot {
             estop: node.client(names::ESTOP_SERVICE).await?,
             release: node.client(names::RELEASE_ESTOP_SERVICE).await?,
             capture: node.client(names::CAPTURE_SERVICE).await?,
-            brain: Operator::new(node).await?,
-            motion: Operator::new(node).await?,
+            brain: Operator::new(node, "brain").await?,
+            motion: Operator::new(node, "motion").await?,
             mover: MotionClient::new(node).await?,
             parameters,
         })

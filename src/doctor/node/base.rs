@@ -1,7 +1,6 @@
 use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
-use glam::DVec3;
 use serde_json::Value;
 
 use super::{Doctor, Sample};
@@ -80,7 +79,7 @@ impl Doctor {
         if let Some(lidar_frame) = scan["header"]["frame_id"].as_str() {
             match frames.lock().ok().and_then(|frames| frames.transform(lidar_frame, base_frame)) {
                 Some(mount) => {
-                    let yaw = mount.transform_vector3(DVec3::X).truncate().to_angle().to_degrees();
+                    let yaw = crate::frames::yaw(&mount).to_degrees();
                     findings.say(Verdict::Ok, "lidar", format!("TF has {lidar_frame} turned {yaw:.0} degrees from {base_frame}."));
                 }
                 None => findings.say(Verdict::Wrong, "lidar", format!("TF does not join {lidar_frame} to {base_frame}, so the robot will not drive. Publish it, or set lidar.yaw.")),

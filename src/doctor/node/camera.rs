@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use anyhow::Result;
 use r2r::{qos::ReliabilityPolicy, std_msgs::msg::Header};
 use tokio::sync::mpsc;
@@ -11,6 +9,7 @@ use crate::{
         findings::{Findings, Verdict},
     },
     frame::Frame,
+    ros,
 };
 
 /// How many of the likeliest topics are tried for one that works.
@@ -74,12 +73,7 @@ impl Doctor {
 
         let (sender, mut frames) = mpsc::channel(8);
         let mut stamps = Vec::new();
-        let note_stamp = |(_, header): &(Frame, Header)| {
-            stamps.push(
-                Duration::from_secs(header.stamp.sec.max(0).unsigned_abs().into())
-                    + Duration::from_nanos(header.stamp.nanosec.into()),
-            );
-        };
+        let note_stamp = |(_, header): &(Frame, Header)| stamps.push(ros::duration(&header.stamp));
         let sample = tokio::select! {
             sample = listen(&mut frames, note_stamp) => sample,
             Err(failure) = self.node.follow_camera(&topic.name, move |frame, header| drop(sender.try_send((frame, header)))) => return Err(failure),

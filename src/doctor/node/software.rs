@@ -92,7 +92,7 @@ impl Doctor {
     }
 
     async fn brains_model(&self, findings: &mut Findings) -> Result<String> {
-        let endpoint = Operator::new(&self.node)
+        let endpoint = Operator::new(&self.node, "brain")
             .await?
             .operate(BrainOperation::Endpoint, FIRST_MESSAGE)
             .await?;

@@ -4,10 +4,9 @@ use std::{collections::BTreeMap, time::Duration};
 
 use anyhow::Result;
 use futures::future::try_join_all;
-use glam::{DVec2, DVec3};
+
 use r2r::{
     autonomous_ai::msg::JointWish,
-    geometry_msgs,
     nav_msgs::msg::Odometry,
     sensor_msgs::msg::{JointState, LaserScan},
     std_msgs::msg::{self as std_msgs, Bool},
@@ -102,10 +101,8 @@ impl Motion {
     }
 
     fn on_odometry(&self, odometry: Odometry, now: Now) {
-        let geometry_msgs::msg::Pose { position, orientation } = odometry.pose.pose;
-        let yaw = (ros::rotation(&orientation) * DVec3::X).truncate().to_angle();
-        let pose = Pose { position: DVec2::new(position.x, position.y), yaw };
-        self.control.borrow_mut().base.sensors.on_odometry(pose, now.steady);
+        let (position, yaw) = ros::ground_pose(&odometry.pose.pose);
+        self.control.borrow_mut().base.sensors.on_odometry(Pose { position, yaw }, now.steady);
     }
 
     fn on_scan(&self, scan: LaserScan, now: Now) {

@@ -4,7 +4,6 @@ use std::{
     cell::{Cell, RefCell},
     convert::Infallible,
     sync::{Arc, mpsc},
-    thread,
     time::Duration,
 };
 
@@ -27,7 +26,7 @@ use crate::{
     ros::{
         Announcer, BEAT, Bus, Heartbeat, Node,
         names::{FACE_TOPIC, SCENE_CHANGE_TOPIC},
-        qos,
+        qos, spawn_thread,
     },
     states::{Posture, Presence},
 };
@@ -192,7 +191,7 @@ impl People<'_> {
 /// A scan takes tens of milliseconds, which no request for a picture should wait for.
 fn start_watcher() -> Result<mpsc::SyncSender<Look>> {
     let (looks, inbox) = mpsc::sync_channel(1);
-    thread::Builder::new().name("watcher".into()).spawn(move || {
+    spawn_thread("watcher", move || {
         let Ok(mut watcher) = Watcher::new().inspect_err(|failure| warn!("{failure:#}")) else {
             return;
         };

@@ -1,6 +1,6 @@
 //! Clients, publishers and subscriptions of types that are loaded at run time.
 
-use std::{ffi::CString, ptr, rc::Rc, sync::Arc};
+use std::{ffi::CString, ptr, rc::Rc};
 
 use anyhow::Result;
 use r2r::QosProfile;
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     check,
-    graph::{Context, Graph},
+    graph::Graph,
     message::{Message, MessageType, ServiceType},
 };
 
@@ -175,7 +175,6 @@ impl Drop for Subscription {
 /// Ends a [`wait`] from another thread.
 pub struct Waker {
     handle: Box<rcl_guard_condition_t>,
-    _context: Arc<Context>,
 }
 
 // SAFETY: a guard condition exists to be triggered by one thread while another waits on it.
@@ -187,12 +186,13 @@ impl Waker {
         // SAFETY: the context is initialised.
         unsafe {
             let mut handle = Box::new(rcl_get_zero_initialized_guard_condition());
-            check(rcl_guard_condition_init(
-                &mut *handle,
-                graph.context.handle(),
-                rcl_guard_condition_get_default_options(),
-            ))?;
-            Ok(Self { handle, _context: graph.context.clone() })
+            let options = rcl_guard_condition_get_default_options();
+            check(
+                graph
+                    .context
+                    .with(|context| rcl_guard_condition_init(&mut *handle, context, options)),
+            )?;
+            Ok(Self { handle })
         }
     }
 
@@ -210,8 +210,11 @@ impl Drop for Waker {
 }
 
 /// Waits until something may have arrived, for a second at most. True if the graph has changed.
+///
+/// The nodes of a process share one signal of that, so only one of them may be `following_graph`.
 pub fn wait(
     graph: &Graph,
+    following_graph: bool,
     waker: &Waker,
     clients: &[&Client],
     subscriptions: &[&Subscription],
@@ -220,24 +223,25 @@ pub fn wait(
     // SAFETY: the set has room for all that is added to it, and all of that outlives it.
     unsafe {
         let mut set = rcl_get_zero_initialized_wait_set();
-        let (context, allocator) = (graph.context.handle(), rcutils_get_default_allocator());
-        check(rcl_wait_set_init(
-            &mut set,
-            subscriptions.len(),
-            2,
-            0,
-            clients.len(),
-            0,
-            0,
-            context,
-            allocator,
-        ))?;
-        let mut wait = || {
-            check(rcl_wait_set_add_guard_condition(
+        let allocator = rcutils_get_default_allocator();
+        check(graph.context.with(|context| {
+            rcl_wait_set_init(
                 &mut set,
-                rcl_node_get_graph_guard_condition(graph.handle()),
-                no_index,
-            ))?;
+                subscriptions.len(),
+                2,
+                0,
+                clients.len(),
+                0,
+                0,
+                context,
+                allocator,
+            )
+        }))?;
+        let mut wait = || {
+            if following_graph {
+                let changes = rcl_node_get_graph_guard_condition(graph.handle());
+                check(rcl_wait_set_add_guard_condition(&mut set, changes, no_index))?;
+            }
             check(rcl_wait_set_add_guard_condition(&mut set, &*waker.handle, no_index))?;
             for client in clients {
                 check(rcl_wait_set_add_client(&mut set, &*client.handle, no_index))?;
@@ -247,7 +251,7 @@ pub fn wait(
             }
             match rcl_wait(&mut set, 1_000_000_000) {
                 code if code == RCL_RET_TIMEOUT as rcl_ret_t => Ok(false),
-                code => check(code).map(|()| !(*set.guard_conditions).is_null()),
+                code => check(code).map(|()| following_graph && !(*set.guard_conditions).is_null()),
             }
         };
         let has_changed = wait();

@@ -1,44 +1,9 @@
-use std::{ffi::CString, ptr, sync::Arc};
+use std::{ffi::CString, ptr};
 
 use anyhow::Result;
 use r2r_rcl::*;
 
-use super::{check, slice, text};
-
-pub(super) struct Context(Box<rcl_context_t>);
-
-// SAFETY: once initialised, a context is only read until it is dropped.
-unsafe impl Send for Context {}
-unsafe impl Sync for Context {}
-
-impl Context {
-    fn new() -> Result<Self> {
-        // SAFETY: rcl's finalisers accept the zero-initialised struct that a failure leaves.
-        unsafe {
-            let mut context = Self(Box::new(rcl_get_zero_initialized_context()));
-            let mut options = rcl_get_zero_initialized_init_options();
-            check(rcl_init_options_init(&mut options, rcutils_get_default_allocator()))?;
-            let started = check(rcl_init(0, ptr::null(), &options, &mut *context.0));
-            rcl_init_options_fini(&mut options);
-            started.map(|()| context)
-        }
-    }
-
-    /// Mutable because rcl's signatures say so, though they change nothing in it.
-    pub(super) fn handle(&self) -> *mut rcl_context_t {
-        ptr::from_ref(&*self.0).cast_mut()
-    }
-}
-
-impl Drop for Context {
-    fn drop(&mut self) {
-        // SAFETY: whatever was made in the context holds it, and so is gone.
-        unsafe {
-            rcl_shutdown(&mut *self.0);
-            rcl_context_fini(&mut *self.0);
-        }
-    }
-}
+use super::{check, context::Context, slice, text};
 
 /// A node on the graph. Each list holds pairs of an absolute name and a type.
 #[derive(Clone, Debug, Default)]
@@ -60,26 +25,34 @@ impl GraphNode {
 /// A second, hidden node, because r2r keeps its own private.
 pub struct Graph {
     node: Box<rcl_node_t>,
-    pub(super) context: Arc<Context>,
+    pub(super) context: Context,
 }
 
 impl Graph {
     pub fn join(name: &str, namespace: &str) -> Result<Self> {
         let (name, namespace) = (CString::new(name)?, CString::new(namespace)?);
-        let context = Arc::new(Context::new()?);
-        // SAFETY: the strings outlive the call, and a zero-initialised node may be finalised.
+        let context = Context::get()?;
+        // SAFETY: the strings outlive the call.
         unsafe {
-            let mut graph = Self { node: Box::new(rcl_get_zero_initialized_node()), context };
-            let options =
-                rcl_node_options_t { enable_rosout: false, ..rcl_node_get_default_options() };
-            check(rcl_node_init(
-                &mut *graph.node,
-                name.as_ptr(),
-                namespace.as_ptr(),
-                graph.context.handle(),
-                &options,
+            let mut node = Box::new(rcl_get_zero_initialized_node());
+            // With arguments of its own, and none: the names that it is given are already remapped.
+            let mut options = rcl_node_options_t {
+                enable_rosout: false,
+                use_global_arguments: false,
+                ..rcl_node_get_default_options()
+            };
+            check(rcl_parse_arguments(
+                0,
+                ptr::null(),
+                rcutils_get_default_allocator(),
+                &mut options.arguments,
             ))?;
-            Ok(graph)
+            let joined = check(context.with(|context| {
+                rcl_node_init(&mut *node, name.as_ptr(), namespace.as_ptr(), context, &options)
+            }));
+            rcl_node_options_fini(&mut options);
+            joined?;
+            Ok(Self { node, context })
         }
     }
 
@@ -162,7 +135,7 @@ impl Graph {
 impl Drop for Graph {
     fn drop(&mut self) {
         // SAFETY: its endpoints hold it, and so are gone.
-        unsafe { rcl_node_fini(&mut *self.node) };
+        self.context.with(|_| unsafe { rcl_node_fini(&mut *self.node) });
     }
 }
 

@@ -4,11 +4,12 @@
 //! - Every rcl struct starts zero-initialised, is initialised once, and is finalised once.
 //! - A struct that rcl keeps a pointer to is boxed, so that it never moves.
 //! - Whatever rcl returns is copied into Rust values before it is freed.
-//! - Endpoints keep their node alive, and the node and the waker keep their context alive.
+//! - Endpoints keep their node alive, and the context lives as long as the process.
 //! - A type's libraries are never unloaded, so its descriptions are `'static`.
 //! - A message's memory is read and written only as its own type's description lays it out.
 
 mod arguments;
+mod context;
 mod endpoints;
 mod graph;
 mod message;

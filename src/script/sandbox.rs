@@ -1,4 +1,9 @@
-//! The sandbox process. It runs one script, talking over its standard input and output.
+//! The sandbox program. It runs one script, talking over its standard input and output. Its
+//! arguments are its memory limit and the functions of the script API.
+//!
+//! It is a binary of its own so that it links no ROS, which would take 70 ms to load for each script.
+
+mod protocol;
 
 use std::{
     cell::RefCell,
@@ -18,9 +23,9 @@ use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal,
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Answer, FromChild, MAX_MESSAGE_BYTES, api::FUNCTIONS};
+use crate::protocol::{Answer, FromChild, MAX_MESSAGE_BYTES};
 
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
@@ -32,8 +37,9 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
-    let memory_bytes = std::env::args().nth(1).context("no memory limit was given")?.parse()?;
-    let mut engine = Engine::new().map_err(|error| anyhow!("{error}"))?;
+    let mut arguments = std::env::args().skip(1);
+    let memory_bytes = arguments.next().context("This program is for brain to start.")?.parse()?;
+    let mut engine = Engine::new(arguments.collect()).map_err(|error| anyhow!("{error}"))?;
     // The API offers no file or socket; with no descriptors to be had, neither does a bug in boa.
     for (resource, limit) in [
         (Resource::Data, memory_bytes),
@@ -85,14 +91,14 @@ struct Engine {
 }
 
 impl Engine {
-    fn new() -> JsResult<Self> {
+    fn new(functions: Vec<String>) -> JsResult<Self> {
         let rejections = Rc::new(Rejections::default());
         let mut context = Context::builder().host_hooks(rejections.clone()).build()?;
         // boa leaks stack with each caught error. The limits on recursion and memory still hold.
         context.runtime_limits_mut().set_stack_size_limit(1 << 20);
         let prelude = context.eval(Source::from_bytes(include_str!("prelude.js")))?;
         let host = NativeFunction::from_fn_ptr(call_host).to_js_function(context.realm());
-        let functions = JsValue::from_json(&json!(FUNCTIONS), &mut context)?;
+        let functions = JsValue::from_json(&json!(functions), &mut context)?;
         let show = call(&prelude, &[host.into(), functions], &mut context)?;
         Ok(Self { context, rejections, show })
     }
@@ -187,7 +193,7 @@ mod tests {
     use super::Engine;
 
     fn run(source: &str) -> Result<Option<String>, String> {
-        Engine::new().unwrap().run(source)
+        Engine::new(vec!["Movement.forward".into(), "Movement.reverse".into()]).unwrap().run(source)
     }
 
     #[test]

@@ -1,0 +1,44 @@
+//! A process of one node or several, each on a thread of its own, from the signals to the exit code.
+
+use std::{io, thread};
+
+use anyhow::Result;
+use futures::future::select_all;
+use tokio::{
+    runtime::{self, Runtime},
+    signal::unix::{SignalKind, signal},
+};
+use tokio_util::sync::CancellationToken;
+
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+const ENDING_SIGNALS: [SignalKind; 4] =
+    [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
+
+/// Says whether all of `nodes` ended well. When one ends, all do, for the launch file to restart.
+pub fn host(nodes: &[&str], run: fn(&str, &CancellationToken) -> bool) -> Result<bool> {
+    let (runtime, shutdown) = (runtime()?, CancellationToken::new());
+    let _in_runtime = runtime.enter();
+    let mut signals = ENDING_SIGNALS.map(signal).into_iter().collect::<io::Result<Vec<_>>>()?;
+    thread::scope(|scope| {
+        let end_all = shutdown.clone().drop_guard();
+        let start = |&name: &&'_ str| {
+            let (shutdown, name) = (&shutdown, name.to_owned());
+            let thread = thread::Builder::new().name(name.clone()).stack_size(STACK_BYTES);
+            thread.spawn_scoped(scope, move || {
+                let _end_all = shutdown.clone().drop_guard();
+                run(&name, shutdown)
+            })
+        };
+        let threads = nodes.iter().map(start).collect::<io::Result<Vec<_>>>()?;
+        let signalled = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv())));
+        runtime.block_on(shutdown.run_until_cancelled(signalled));
+        drop(end_all);
+        let endings: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
+        Ok(endings.iter().all(|ending| matches!(ending, Ok(true))))
+    })
+}
+
+pub(super) fn runtime() -> io::Result<Runtime> {
+    runtime::Builder::new_current_thread().enable_all().build()
+}

@@ -80,6 +80,7 @@
         </node>
         <node pkg="autonomous_ai" exec="console"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
+          <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
           <param from="$(var config)"/>
           <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>

@@ -9,7 +9,19 @@ use serde_json::Value;
 pub const CALL_TERM: Duration = Duration::from_millis(500);
 pub const MAY_NOT_MOVE: &str = "The robot may not move about unless a person asks.";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::EnumIter,
+)]
 pub enum CommandKind {
     #[default]
     Service,

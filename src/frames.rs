@@ -1,3 +1,5 @@
+//! The tree of coordinate frames, from TF.
+
 use std::collections::HashMap;
 
 use glam::DAffine3;

@@ -201,9 +201,14 @@ def test_ten_thousand_calls_leave_memory_flat(robot, connect):
 
 @pytest.mark.parametrize(
     "ending",
-    ["brain/cancel", "motion/estop", "deadline", "brain dies", "bridge dies", "bridge ends"],
+    [
+        *("brain/cancel", "motion/estop", "deadline"),
+        *("brain dies", "bridge dies", "bridge ends", "container ends"),
+    ],
 )
 def test_a_goal_is_cancelled_however_its_caller_goes(robot, connect, ending):
+    if ending == "container ends":
+        robot.compose()
     connect(action_timeout=3 if ending == "deadline" else 600)
     answer = robot.begin_script(LONG_GOAL)
     wait_for(lambda: 'Feedback: {"sequence":[0,1]}' in robot.texts(Activity.OUTPUT), "feedback")
@@ -213,11 +218,21 @@ def test_a_goal_is_cancelled_however_its_caller_goes(robot, connect, ending):
         robot.nodes["brain"].popen.kill()
     elif ending == "bridge dies":
         robot.restart("skill_bridge")
-    elif ending == "bridge ends":
+    elif ending.endswith(" ends"):
         robot.nodes["skill_bridge"].stop()
     robot.logged("servers", "cancelled")
     if ending != "brain dies":
         robot.result(answer)
+
+
+def test_a_bridge_that_is_ending_starts_no_goal(robot, connect):
+    connect()
+    answer = robot.begin_script(f"try {{ {LONG_GOAL} }} catch {{ {LONG_GOAL} }}")
+    robot.logged("servers", "started")
+    robot.nodes["skill_bridge"].stop()
+    robot.result(answer)
+    robot.logged("servers", "cancelled")
+    assert robot.nodes["servers"].log().count("started") == 1
 
 
 def test_nothing_is_called_while_stopped_or_moves_while_unasked(robot, connect):

@@ -5,6 +5,7 @@ import math
 
 import pytest
 from autonomous_ai.srv import Send
+from std_msgs.msg import Bool
 
 from harness import Base, Robot, wait_for_more
 from processes import wait_for
@@ -64,7 +65,15 @@ def test_moves_and_sleeps_keep_to_simulated_time(robot, speed):
     wait_for(lambda: abs(robot.truth()["joints"]["arm_elbow"]) > 0.01, "sway")
 
 
+def test_sway_keeps_its_beat_while_simulated_time_stands_still(robot):
+    beats = robot.listen(Bool, "_internal/sway/off_center")
+    robot.add(sway={"use_sim_time": True})
+    wait_for_more(beats, 3)
+    assert not any(beat.data for beat in beats)
+
+
 def test_a_short_soak(robot):
+    robot.compose()
     soak = Soak(robot, seed=1)
     soak.run(25)
     assert any(name.startswith("killed") for name in soak.counts)

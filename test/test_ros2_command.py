@@ -34,9 +34,11 @@ def launch(robot, tmp_path):
     return launch
 
 
-@pytest.mark.parametrize("namespace", ["", "/kitchen"])
-def test_launch_call_param_and_ctrl_c(launch, namespace):
-    launched = launch(namespace)
+@pytest.mark.parametrize(
+    ("namespace", "is_composed", "processes"), [("", True, 3), ("/kitchen", False, 8)]
+)
+def test_launch_call_param_and_ctrl_c(launch, namespace, is_composed, processes):
+    launched = launch(namespace, f"use_composition:={is_composed}")
     brain = f"{namespace}/brain"
     answer = ros2("service", "call", f"{brain}/send", "autonomous_ai/srv/Send", "{text: 'hello'}")
     assert "success=True, reply='Done.'" in answer
@@ -56,7 +58,7 @@ def test_launch_call_param_and_ctrl_c(launch, namespace):
 
     os.killpg(launched.popen.pid, signal.SIGINT)
     assert launched.popen.wait(30) == 0
-    assert launched.log().count("process has finished cleanly") == 8
+    assert launched.log().count("process has finished cleanly") == processes
     assert "Speech: Done." in launched.log()
 
 
@@ -91,9 +93,9 @@ def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch
     wait_for(lambda: launched.log().count("There is no parameter file") == 8, "the refusals")
 
 
-@pytest.mark.parametrize(("part", "count"), [("robot", 6), ("workstation", 2)])
+@pytest.mark.parametrize(("part", "count"), [("robot", 2), ("workstation", 1)])
 def test_each_machine_starts_its_part(robot, launch, part, count):
     launched = launch(robot.namespace, f"part:={part}")
     wait_for(lambda: launched.log().count("process started") >= count, "the nodes")
     assert launched.stop() == 0 and launched.log().count("process started") == count
-    assert ("[brain-" in launched.log()) == (part == "workstation")
+    assert ("[motion-" in launched.log()) == (part == "robot")

@@ -85,7 +85,7 @@ impl<R: Robot> Brain<R> {
         supplied_skills: Vec<Skill>,
         data_dir: &Path,
     ) -> Result<Self> {
-        let models = models::Models::new(&settings.borrow(), data_dir)?;
+        let models = models::Models::new(&settings.borrow(), data_dir);
         Ok(Self {
             robot,
             settings,

@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use anyhow::Result;
-
 use crate::{
     config::brain::{BrainSettings, EndpointSettings},
     model::{Call, Client, Endpoint, Failure, FailureKind, keys::Keys},
@@ -16,12 +14,12 @@ pub struct Models {
 }
 
 impl Models {
-    pub fn new(settings: &BrainSettings, data_dir: &Path) -> Result<Self> {
-        Ok(Self {
+    pub fn new(settings: &BrainSettings, data_dir: &Path) -> Self {
+        Self {
             keys: Keys::new(data_dir),
-            main: Client::new(&settings.model.endpoint)?,
-            captioner: settings.captioner.as_ref().map(Client::new).transpose()?,
-        })
+            main: Client::new(&settings.model.endpoint),
+            captioner: settings.captioner.as_ref().map(Client::new),
+        }
     }
 
     pub fn endpoint(&self, settings: &EndpointSettings) -> Endpoint {

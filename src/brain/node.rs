@@ -36,8 +36,9 @@ use crate::{
     ros::{
         self, Announcer, BEAT, Health, Misconfigured, Node, Started, handle_each,
         names::{
-            CANCEL_SERVICE, IMPULSE_SERVICE, INPUT_TOPIC, LIST_MODELS_SERVICE, OVERHEARD_TOPIC,
-            PAUSE_SERVICE, PURSUE_SERVICE, RESET_MEMORY_SERVICE, SEND_SERVICE, SPEND_SERVICE,
+            CANCEL_SERVICE, IMPULSE_SERVICE, INPUT_TOPIC, LAST_PROMPT_SERVICE, LIST_MODELS_SERVICE,
+            OVERHEARD_TOPIC, PAUSE_SERVICE, PURSUE_SERVICE, RESET_MEMORY_SERVICE, SEND_SERVICE,
+            SPEND_SERVICE,
         },
         qos, serve, serve_operations,
     },
@@ -270,7 +271,7 @@ async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
             let (success, error) = verdict(listed.map(drop));
             ListModels::Response { success, names, error }
         }),
-        serve::<Trigger::Service>(node, "brain/get_last_prompt", async |_| {
+        serve::<Trigger::Service>(node, LAST_PROMPT_SERVICE, async |_| {
             let message = brain.models.main.last_body();
             Trigger::Response { success: !message.is_empty(), message }
         }),

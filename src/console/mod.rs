@@ -7,3 +7,4 @@ mod export;
 pub mod node;
 mod requests;
 mod server;
+mod shapes;

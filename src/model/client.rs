@@ -44,7 +44,7 @@ const OPTIONAL_FIELDS: [&str; 7] = [
 pub struct Client {
     connect_timeout: Duration,
     /// With whether it is for a server on this machine.
-    http: RefCell<(bool, reqwest::Client)>,
+    http: RefCell<Option<(bool, reqwest::Client)>>,
     /// Pairs of a model and a field.
     refused: RefCell<BTreeSet<(String, &'static str)>>,
     last_body: RefCell<String>,
@@ -59,25 +59,20 @@ pub struct Call<'a> {
 }
 
 impl Client {
-    pub fn new(settings: &EndpointSettings) -> reqwest::Result<Self> {
-        let (is_local, connect_timeout) =
-            (settings.base_url.as_ref().is_some_and(is_local), settings.connect_timeout);
-        let http = RefCell::new((is_local, http_client(is_local, connect_timeout)?));
-        Ok(Self {
-            connect_timeout,
-            http,
-            refused: RefCell::default(),
-            last_body: RefCell::default(),
-        })
+    pub fn new(settings: &EndpointSettings) -> Self {
+        let (http, refused, last_body) = Default::default();
+        Self { connect_timeout: settings.connect_timeout, http, refused, last_body }
     }
 
-    /// The console can change the address while the node runs.
+    /// Made at the first call, and again when the console moves the address on or off this machine.
     fn http_for(&self, address: &str) -> reqwest::Result<reqwest::Client> {
         let is_local = address.parse().is_ok_and(|url| is_local(&url));
-        if self.http.borrow().0 != is_local {
-            self.http.replace((is_local, http_client(is_local, self.connect_timeout)?));
-        }
-        Ok(self.http.borrow().1.clone())
+        let http = match self.http.take() {
+            Some((was_local, http)) if was_local == is_local => http,
+            _ => http_client(is_local, self.connect_timeout)?,
+        };
+        self.http.replace(Some((is_local, http.clone())));
+        Ok(http)
     }
 
     pub fn to(&self, endpoint: Endpoint, key: Option<Key>, silence: Duration) -> Call<'_> {

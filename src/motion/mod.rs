@@ -12,6 +12,8 @@ mod tests;
 
 use std::time::Duration;
 
+use rustix::process::{getpriority_process, setpriority_process};
+
 /// One reading of both clocks.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Now {
@@ -23,6 +25,7 @@ pub struct Now {
 
 /// Puts this thread and those that it starts, DDS's among them, ahead of a busy machine's other work.
 pub fn raise_priority() {
+    const NICE: i32 = -15;
     // Most users may not, and their stops then take a few milliseconds longer. See docs/safety.md.
-    let _ = rustix::process::setpriority_process(None, -15);
+    let _ = getpriority_process(None).and_then(|nice| setpriority_process(None, nice.min(NICE)));
 }

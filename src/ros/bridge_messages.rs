@@ -2,10 +2,13 @@
 
 use r2r::autonomous_ai::{msg, srv::CallCommand};
 use serde_json::json;
+use strum::IntoEnumIterator;
 
 use super::{mirror::mirror, string};
 use crate::{
-    commands::{BridgeCall, BridgeState, CommandKind, Entry, FieldInfo as Field, Reading},
+    commands::{
+        BridgeCall, BridgeState, CommandKind, Entry as Command, FieldInfo as Field, Reading,
+    },
     script::Answer,
 };
 
@@ -14,13 +17,6 @@ pub const CATALOG_TOPIC: &str = "skill_bridge/catalog";
 pub const CALL_SERVICE: &str = "_internal/skill_bridge/call";
 pub const KEEP_SERVICE: &str = "_internal/skill_bridge/keep";
 
-const KINDS: [(CommandKind, u8); 5] = [
-    (CommandKind::Service, msg::Command::SERVICE as u8),
-    (CommandKind::Action, msg::Command::ACTION as u8),
-    (CommandKind::Topic, msg::Command::TOPIC as u8),
-    (CommandKind::Watched, msg::Command::WATCHED as u8),
-    (CommandKind::Parameter, msg::Command::PARAMETER as u8),
-];
 const COMMAND: u8 = CallCommand::Request::COMMAND as u8;
 const GO_TO: u8 = CallCommand::Request::GO_TO as u8;
 const REMEMBER: u8 = CallCommand::Request::REMEMBER as u8;
@@ -30,72 +26,32 @@ const FORGET_ALL: u8 = CallCommand::Request::FORGET_ALL as u8;
 mirror!(Field { name, signature, default_value });
 mirror!(Reading { name, value, age });
 mirror!(BridgeState { can_navigate, places } lists { readings });
+mirror!(Command {
+    kind, name, node, skill, command, interface, constants, description, enabled, moves, problem
+} lists { fields });
 
-pub fn command(entry: Entry) -> Option<msg::Command> {
-    let Entry {
-        kind,
-        name,
-        node,
-        skill,
-        command,
-        interface,
-        fields,
-        constants,
-        description,
-        enabled,
-        moves,
-        problem,
-    } = entry;
-    let (_, kind) = KINDS.into_iter().find(|(known, _)| *known == kind)?;
-    let (fields, description) =
-        (fields.into_iter().map(Into::into).collect(), string(&description));
-    Some(msg::Command {
-        kind,
-        name,
-        node,
-        skill,
-        command,
-        interface,
-        fields,
-        constants,
-        description,
-        enabled,
-        moves,
-        problem,
-    })
+impl From<CommandKind> for u8 {
+    fn from(kind: CommandKind) -> Self {
+        match kind {
+            CommandKind::Service => msg::Command::SERVICE as u8,
+            CommandKind::Action => msg::Command::ACTION as u8,
+            CommandKind::Topic => msg::Command::TOPIC as u8,
+            CommandKind::Watched => msg::Command::WATCHED as u8,
+            CommandKind::Parameter => msg::Command::PARAMETER as u8,
+        }
+    }
 }
 
-pub fn entry(message: msg::Command) -> Option<Entry> {
-    let msg::Command {
-        kind,
-        name,
-        node,
-        skill,
-        command,
-        interface,
-        fields,
-        constants,
-        description,
-        enabled,
-        moves,
-        problem,
-    } = message;
-    let (kind, _) = KINDS.into_iter().find(|(_, known)| *known == kind)?;
-    let fields = fields.into_iter().map(Into::into).collect();
-    Some(Entry {
-        kind,
-        name,
-        node,
-        skill,
-        command,
-        interface,
-        fields,
-        constants,
-        description,
-        enabled,
-        moves,
-        problem,
-    })
+/// A later version's kind does no harm as a service: the bridge alone decides how to call it.
+impl From<u8> for CommandKind {
+    fn from(number: u8) -> Self {
+        Self::iter().find(|kind| u8::from(*kind) == number).unwrap_or_default()
+    }
+}
+
+/// A description may come from a file, and so hold a NUL.
+pub fn command(entry: Command) -> msg::Command {
+    Command { description: string(&entry.description), ..entry }.into()
 }
 
 pub fn call_request(id: u64, call: BridgeCall, may_move: bool) -> CallCommand::Request {

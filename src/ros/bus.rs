@@ -66,7 +66,7 @@ struct Endpoints {
 
 impl Bus {
     pub fn start(node: &Node) -> Result<Self> {
-        let (name, namespace) = (format!("_{}_graph", node.name), node.namespace.clone());
+        let (name, namespace) = (node.name.clone(), node.namespace.clone());
         let (jobs, inbox) = mpsc::sync_channel(256);
         let (started, waker) = mpsc::sync_channel(1);
         let changed = Arc::new(Notify::new());

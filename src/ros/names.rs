@@ -3,6 +3,7 @@
 pub const ACTIVITY_TOPIC: &str = "brain/activity";
 pub const CANCEL_SERVICE: &str = "brain/cancel";
 pub const INPUT_TOPIC: &str = "brain/input";
+pub const LAST_PROMPT_SERVICE: &str = "brain/get_last_prompt";
 pub const LIST_MODELS_SERVICE: &str = "brain/list_models";
 pub const PAUSE_SERVICE: &str = "brain/pause";
 pub const RESET_MEMORY_SERVICE: &str = "brain/reset_memory";

@@ -19,6 +19,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
 use super::{Clock, Health, qos, rcl::Arguments, spawn_thread};
+use crate::names::Names;
 
 const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
@@ -153,11 +154,9 @@ impl Node {
 
     /// The absolute name of `topic`, after remapping.
     pub fn resolve(&self, topic: &str) -> Result<String> {
-        let namespace = self.namespace.trim_end_matches('/');
         let absolute = match topic.strip_prefix('~') {
-            Some(private) => format!("{namespace}/{}{private}", self.name),
-            None if topic.starts_with('/') => topic.into(),
-            None => format!("{namespace}/{topic}"),
+            Some(private) => self.full_name() + private,
+            None => Names::new(&self.namespace).absolute(topic),
         };
         self.arguments.remap(&absolute, &self.name, &self.namespace)
     }

@@ -1,6 +1,6 @@
 //! A process of one node or several, each on a thread of its own, from the signals to the exit code.
 
-use std::{io, thread};
+use std::{io, process, thread, time::Duration};
 
 use anyhow::Result;
 use futures::future::select_all;
@@ -10,6 +10,10 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use super::rcl::Arguments;
+
+/// Longer than any node's farewell.
+const ENDING: Duration = Duration::from_secs(8);
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
 const ENDING_SIGNALS: [SignalKind; 4] =
@@ -17,6 +21,8 @@ const ENDING_SIGNALS: [SignalKind; 4] =
 
 /// Says whether all of `nodes` ended well. When one ends, all do, for the launch file to restart.
 pub fn host(nodes: &[&str], run: fn(&str, &CancellationToken) -> bool) -> Result<bool> {
+    // rcl sets up its logging on first use, and not safely between threads. Each node reports an error.
+    let _ = Arguments::parse();
     let (runtime, shutdown) = (runtime()?, CancellationToken::new());
     let _in_runtime = runtime.enter();
     let mut signals = ENDING_SIGNALS.map(signal).into_iter().collect::<io::Result<Vec<_>>>()?;
@@ -34,9 +40,17 @@ pub fn host(nodes: &[&str], run: fn(&str, &CancellationToken) -> bool) -> Result
         let signalled = select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv())));
         runtime.block_on(shutdown.run_until_cancelled(signalled));
         drop(end_all);
+        thread::Builder::new().spawn(end_regardless)?;
         let endings: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
         Ok(endings.iter().all(|ending| matches!(ending, Ok(true))))
     })
+}
+
+/// One stuck node must not keep the others from being restarted.
+fn end_regardless() {
+    thread::sleep(ENDING);
+    eprintln!("[ERROR]: A node has not ended after {ENDING:?}.");
+    process::exit(1);
 }
 
 pub(super) fn runtime() -> io::Result<Runtime> {

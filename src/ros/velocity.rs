@@ -40,9 +40,7 @@ impl VelocityOutput {
     pub fn new(node: &Node, topic: &str, message: Option<VelocityMessage>) -> Result<Self> {
         let choice = match message {
             Some(message) => Choice::Fixed(message),
-            None => {
-                Choice::Subscribed(Graph::join(&format!("_{}_graph", node.name), &node.namespace)?)
-            }
+            None => Choice::Subscribed(Graph::join(&node.name, &node.namespace)?),
         };
         Ok(Self {
             node: node.clone(),

@@ -77,6 +77,7 @@ impl Bridge {
             _ => bail!("The motion node is silent, so the emergency stop may be on. Start it."),
         }
         ensure!(!call.ended.is_cancelled(), "The call was cancelled.");
+        ensure!(!self.shutdown.is_cancelled(), "skill_bridge is shutting down.");
         Ok(())
     }
 

@@ -6,7 +6,7 @@ use crate::{
     commands::{CommandKind, Entry},
     config::skill_bridge::BridgeSettings,
     names::Names,
-    ros::GraphNode,
+    ros::{GraphNode, names},
 };
 
 const PLUMBING_PACKAGES: [&str; 8] = [
@@ -129,13 +129,13 @@ pub fn catalog(nodes: &[GraphNode], settings: &BridgeSettings, namespace: &str) 
 
 fn is_our_service(name: &str) -> bool {
     let ours = [
-        "/motion/estop",
-        "/motion/release_estop",
-        "/brain/cancel",
-        "/brain/pause",
-        "/brain/get_last_prompt",
+        names::ESTOP_SERVICE,
+        names::RELEASE_ESTOP_SERVICE,
+        names::CANCEL_SERVICE,
+        names::PAUSE_SERVICE,
+        names::LAST_PROMPT_SERVICE,
     ];
-    ours.iter().any(|ours| name.ends_with(ours))
+    ours.iter().any(|ours| name.strip_suffix(ours).is_some_and(|robot| robot.ends_with('/')))
 }
 
 fn is_listed(name: &str, interface: &str) -> bool {

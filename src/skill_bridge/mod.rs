@@ -15,6 +15,7 @@ use tokio::{
     sync::{Notify, watch},
     time::Instant,
 };
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     commands::Entry,
@@ -28,6 +29,7 @@ struct Bridge {
     settings: watch::Receiver<Arc<BridgeSettings>>,
     data_dir: PathBuf,
     started: Instant,
+    shutdown: CancellationToken,
     graph: RefCell<Vec<crate::ros::GraphNode>>,
     catalog: RefCell<Vec<Entry>>,
     interfaces: RefCell<BTreeMap<String, Result<survey::Interface, String>>>,

@@ -34,6 +34,7 @@ pub async fn run(
         settings,
         data_dir,
         started: Instant::now(),
+        shutdown,
         graph: Default::default(),
         catalog: Default::default(),
         interfaces: Default::default(),
@@ -51,7 +52,7 @@ pub async fn run(
         )
     };
     let ending = async {
-        shutdown.cancelled().await;
+        bridge.shutdown.cancelled().await;
         bridge.callers.borrow().end_all();
         let cancelled = async {
             while !bridge.goals.is_empty() {
@@ -122,8 +123,7 @@ impl Bridge {
         loop {
             let catalog = self.catalog.borrow().clone();
             if published.as_ref() != Some(&catalog) {
-                let commands =
-                    catalog.iter().cloned().filter_map(bridge_messages::command).collect();
+                let commands = catalog.iter().cloned().map(bridge_messages::command).collect();
                 catalogs.send(&msg::Catalog { commands });
                 let enabled = catalog.iter().filter(|entry| entry.enabled).count();
                 self.node.set_health(ros::Health::Ok(format!(

@@ -1,6 +1,10 @@
-use clap::{Parser, builder::PossibleValuesParser};
+use std::{env, ffi::OsString};
+
+use clap::{CommandFactory, Parser, builder::PossibleValuesParser, error::ErrorKind};
 
 use crate::NODES;
+
+const RENAMES: [&str; 2] = ["__node:=", "__name:="];
 
 /// Runs several nodes in one process, which takes less memory than one for each
 #[derive(Parser)]
@@ -13,5 +17,12 @@ struct Arguments {
 /// Those on the command line, each once.
 pub fn nodes() -> Vec<&'static str> {
     let Arguments { nodes } = super::arguments();
+    let is_renaming = |word: OsString| {
+        word.to_str().is_some_and(|word| RENAMES.iter().any(|rule| word.starts_with(rule)))
+    };
+    if env::args_os().any(is_renaming) {
+        let message = "a container has no name: that would give all of its nodes the same one";
+        Arguments::command().error(ErrorKind::ArgumentConflict, message).exit();
+    }
     NODES.into_iter().filter(|node| nodes.iter().any(|named| named == node)).collect()
 }

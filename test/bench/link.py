@@ -67,14 +67,12 @@ def run(robot, workstation):
     base = Base(robot)
     robot.camera(size=(640, 480), rate=15)
     robot.frame.data = Image.open(PHOTO).convert("RGB").resize((640, 480)).tobytes()
-    robot.add(
-        **dict.fromkeys(["motion", "perception", "skill_bridge", "sway", "voice"]),
-        drives={"idle": {"enabled": False}},
-    )
+    robot.compose()
+    robot.add(motion=None, drives={"idle": {"enabled": False}})
     robot.model.close()
     with inside(workstation):
         robot.model = ScriptedModel()
-        robot.add(brain={"model": {"base_url": robot.model.url}}, console=None)
+        robot.add(brain={"model": {"base_url": robot.model.url}})
     robot.wait_until_it_can_move()
 
     before, began = bytes_on_the_wire(), time.monotonic()

@@ -67,7 +67,7 @@ impl RosRobot {
         let (catalogs, commands) = watch::channel(Arc::default());
         let on_catalog = move |catalog: msg::Catalog| {
             let enabled = catalog.commands.into_iter().filter(|command| command.enabled);
-            catalogs.send_replace(enabled.filter_map(bridge_messages::entry).collect());
+            catalogs.send_replace(enabled.map(Into::into).collect());
         };
         node.subscribe(CATALOG_TOPIC, qos::latched(1), on_catalog).await?;
         Ok(Self {
@@ -213,8 +213,8 @@ impl Robot for RosRobot {
             scopeguard::guard((), |()| self.keep.notify(&KeepCall::Request { id, release: true }));
         let request = bridge_messages::call_request(id, call, may_move);
         let response = tokio::select! {
-        response = self.calls.call(&request, CALL_PATIENCE) => response.map_err(|_| NO_BRIDGE)?,
-        () = self.keep_call(id, on_feedback) => return Err(NO_BRIDGE.into()),
+            response = self.calls.call(&request, CALL_PATIENCE) => response.map_err(|_| NO_BRIDGE)?,
+            () = self.keep_call(id, on_feedback) => return Err(NO_BRIDGE.into()),
         };
         scopeguard::ScopeGuard::into_inner(release);
         bridge_messages::answer(response)

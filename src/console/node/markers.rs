@@ -1,9 +1,9 @@
 //! What rviz shows above and around the robot.
 
-use std::{convert::Infallible, f64::consts::TAU, time::Duration};
+use std::{convert::Infallible, time::Duration};
 
 use anyhow::Result;
-use glam::{DVec2, DVec3};
+use glam::DVec3;
 use r2r::{
     builtin_interfaces,
     geometry_msgs::msg::{Point, Vector3},
@@ -14,9 +14,9 @@ use tokio::time::{Instant, sleep};
 
 use super::Console;
 use crate::{
-    config::motion::{Footprint, MotionSettings},
+    config::motion::MotionSettings,
+    console::shapes::{gaze, stop_zone},
     ros::{self, qos},
-    states::{GimbalEnds, Posture},
     text,
 };
 
@@ -98,35 +98,13 @@ impl Console {
         if let Some((motion, body)) = motion.zip(robot.body.get()).filter(|(_, body)| body.has_base)
         {
             let color = if body.estopped { RED } else { YELLOW };
-            let outline = stop_zone(motion).into_iter().map(|point| point.extend(0.02));
+            let outline = stop_zone(motion.footprint, motion.base.stop_distance)
+                .into_iter()
+                .map(|point| point.extend(0.02));
             markers.push(line("stop_zone", Marker::LINE_STRIP as i32, 0.015, color, outline));
         }
         markers
     }
-}
-
-fn gaze(posture: &Posture) -> Option<DVec3> {
-    let angle = |axis: &GimbalEnds| {
-        Some((posture.joint(&axis.joint)?.position - axis.center) * axis.direction())
-    };
-    let (left, up) = (angle(&posture.pan), angle(&posture.tilt));
-    left.or(up)?;
-    let (left, up) = (left.unwrap_or_default(), up.unwrap_or_default());
-    Some((DVec2::from_angle(left) * up.cos()).extend(up.sin()))
-}
-
-/// The footprint, drawn out ahead and behind by the distance that the guard keeps.
-fn stop_zone(motion: &MotionSettings) -> Vec<DVec2> {
-    let outline: Vec<_> = match motion.footprint {
-        Footprint::Circle { radius } => (0..32)
-            .map(|step| DVec2::from_angle((f64::from(step) + 0.5) * TAU / 32.0) * radius)
-            .collect(),
-        Footprint::Box { front, rear, half_width: side } => {
-            [(front, side), (-rear, side), (-rear, -side), (front, -side)].map(DVec2::from).into()
-        }
-    };
-    let closed = outline.iter().chain(outline.first());
-    closed.map(|point| point + DVec2::X * motion.base.stop_distance.copysign(point.x)).collect()
 }
 
 /// Its stamp is zero, so rviz uses the latest transform; it goes by itself unless it is sent again.

@@ -21,7 +21,7 @@ use crate::{
     operations::{BrainOperation, MotionOperation},
     ros::{
         Client, Heartbeat, MotionClient, Node, Operator, RemoteParameters,
-        bridge_messages::{self, CATALOG_TOPIC},
+        bridge_messages::CATALOG_TOPIC,
         names, qos,
     },
     states::{BrainState, CameraProblem, DriveState, OffCenter, Posture, Presence, VoiceState},
@@ -113,9 +113,8 @@ impl Robot {
         };
         node.subscribe(names::ACTIVITY_TOPIC, qos::latched(LOG_LINES), on_activity).await?;
 
-        let entries = |catalog: msg::Catalog| {
-            catalog.commands.into_iter().filter_map(bridge_messages::entry).collect()
-        };
+        let entries =
+            |catalog: msg::Catalog| catalog.commands.into_iter().map(Into::into).collect();
         Ok(Self {
             brain_state: Heartbeat::new(node).await?,
             drives: Heartbeat::new(node).await?,

@@ -29,8 +29,10 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn join(name: &str, namespace: &str) -> Result<Self> {
-        let (name, namespace) = (CString::new(name)?, CString::new(namespace)?);
+    /// As a hidden node beside `owner`.
+    pub fn join(owner: &str, namespace: &str) -> Result<Self> {
+        let (name, namespace) =
+            (CString::new(format!("_{owner}_graph"))?, CString::new(namespace)?);
         let context = Context::get()?;
         // SAFETY: the strings outlive the call.
         unsafe {

@@ -225,7 +225,7 @@ impl<'a> Hearing<'a> {
     async fn pass_on(&self, mut utterances: mpsc::Receiver<Utterance>) -> Result<Infallible> {
         let requests = self.node.publisher(INPUT_TOPIC, qos::reliable(10)).await?;
         let overheard = self.node.publisher(OVERHEARD_TOPIC, qos::reliable(10)).await?;
-        let transcriber = model::Client::new(&self.settings().transcriber)?;
+        let transcriber = model::Client::new(&self.settings().transcriber);
         loop {
             let utterance = utterances.recv().await.context("Listening has ended")?;
             match self.transcribe(&transcriber, &utterance.sound).await {

@@ -12,6 +12,7 @@ rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES action_msg
 ament_export_dependencies(rosidl_default_runtime)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME})
+install(FILES LICENSE DESTINATION share/${PROJECT_NAME})
 install(PROGRAMS sim/sim DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY sim/simulator DESTINATION lib/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
@@ -22,3 +23,5 @@ include(cmake/cargo.cmake)
 install_rust_nodes(
   NODES brain console container doctor drives key memory motion perception skill_bridge sway voice
   INTERFACES ${interfaces})
+
+include(cmake/deb.cmake)

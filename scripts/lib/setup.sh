@@ -95,7 +95,11 @@ install_python_tools() {
 # Leaves ROS 2 and the Python tools in the environment, and the workspace's path in $workspace.
 need_ros() {
   export PATH=$HOME/.cargo/bin:$PATH
-  local rust
+  local install_ros="Install ROS 2 Jazzy (https://docs.ros.org/en/jazzy/Installation.html), source its setup.bash and run this again."
+  local rust wheels=$cache/ros-wheels has_ros=false
+  [[ -n ${ROS_DISTRO:-} && -n ${AMENT_PREFIX_PATH:-} && :$AMENT_PREFIX_PATH: != *:$wheels:* ]] && has_ros=true
+  $has_ros || [[ $(uname -m) == x86_64 ]] ||
+    die "no ROS 2 is sourced, and its wheels are for x86-64 only. $install_ros"
   rust=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$root/Cargo.toml")
   { echo "$rust" && { cargo --version 2>/dev/null || echo none 0; } | cut -d' ' -f2; } | sort --check=quiet --version-sort ||
     die "Rust $rust or later was not found. Install it from https://rustup.rs and run this again."
@@ -104,14 +108,13 @@ need_ros() {
   python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     die "the simulator needs Python 3.11 or later, as in Debian 12 or Ubuntu 24.04, and this is $(python3 --version)."
 
-  local wheels=$cache/ros-wheels
-  if [[ -n ${ROS_DISTRO:-} && -n ${AMENT_PREFIX_PATH:-} && :$AMENT_PREFIX_PATH: != *:$wheels:* ]]; then
+  if $has_ros; then
     workspace=$cache/workspace-$ROS_DISTRO python_env=python-$ROS_DISTRO
     once "$python_env" "$(cat "$lib/python-tools.txt")" install_python_tools "$cache/$python_env"
     export PATH=$cache/$python_env/bin:$PATH
   else
-    python3 -c 'import platform, sys; sys.exit(platform.machine() != "x86_64" or sys.version_info >= (3, 14))' ||
-      die "the ROS 2 wheels need x86-64 and Python 3.13 or older. Install ROS 2, source its setup.bash and run this again."
+    python3 -c 'import sys; sys.exit(sys.version_info >= (3, 14))' ||
+      die "no ROS 2 is sourced, and its wheels need Python 3.13 or older. $install_ros"
     workspace=$cache/workspace-wheels python_env=ros-wheels
     [[ -f $wheels/ros.bash ]] || rm -f "$cache/ros-wheels.done"
     once ros-wheels "$(cat "$lib/ros-wheels.txt" "$lib/python-tools.txt")" install_ros_wheels "$wheels"

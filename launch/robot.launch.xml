@@ -27,10 +27,12 @@
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
-      <!-- No delay: once skill_bridge is back, it cancels the goals that it left running. -->
+      <!-- No delay: once skill_bridge is back, it cancels the goals that it left running.
+           One heap for all threads, so that what one frees another can use. -->
       <node pkg="autonomous_ai" exec="container" args="perception drives skill_bridge sway voice"
             namespace="$(var namespace)" output="screen" respawn="true"
             if="$(var use_composition)">
+        <env name="MALLOC_ARENA_MAX" value="1"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
@@ -67,6 +69,7 @@
       <node pkg="autonomous_ai" exec="container" args="brain console"
             namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1"
             if="$(var use_composition)">
+        <env name="MALLOC_ARENA_MAX" value="1"/>
         <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
         <param name="use_sim_time" value="$(var use_sim_time)"/>

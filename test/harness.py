@@ -59,7 +59,7 @@ class Robot:
         self.model = ScriptedModel()
         self.files = []
         self.nodes = {}
-        self.containers = []
+        self.containers = {}
         self.clients = {}
 
         self.context = rclpy.Context()
@@ -110,15 +110,18 @@ class Robot:
     def compose(self):
         """From now on, nodes share processes as the launch file has them do."""
         launch = ElementTree.parse(PREFIX / "share/autonomous_ai/launch/robot.launch.xml")
-        containers = launch.iterfind(".//node[@exec='container']")
-        self.containers = [tuple(container.get("args").split()) for container in containers]
+        for container in launch.iterfind(".//node[@exec='container']"):
+            env = {env.get("name"): env.get("value") for env in container.iterfind("env")}
+            fixed = {name: value for name, value in env.items() if "$(" not in value}
+            self.containers[tuple(container.get("args").split())] = fixed
 
     def housemates(self, name):
         return next((names for names in self.containers if name in names), (name,))
 
     def spawn(self, name, remaps=()):
         names = self.housemates(name)
-        process = start_nodes(names, self.namespace, self.files, self.folder, self.env, remaps)
+        env = self.env | self.containers.get(names, {})
+        process = start_nodes(names, self.namespace, self.files, self.folder, env, remaps)
         self.nodes |= dict.fromkeys(names, process)
         self.beats_at_last_spawn = len(self.bodies)
         return process

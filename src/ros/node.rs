@@ -25,6 +25,7 @@ const SPIN_TIMEOUT: Duration = Duration::from_millis(100);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
 const GRAPH_POLL: Duration = Duration::from_millis(250);
 const QUEUE: usize = 256;
+const QUIET_QUEUE: usize = 16;
 /// More than `brain`'s inbox takes, so that a refusal never waits behind those that it took.
 const CONCURRENT_CALLS: usize = 512;
 
@@ -246,8 +247,23 @@ impl Node {
     where
         T: WrappedServiceTypeSupport + 'static,
     {
-        self.create(name, |spinner, name| {
-            let requests = spinner.node.create_service::<T>(&name, qos::reliable(QUEUE))?;
+        self.service_of_depth(name, QUEUE).await
+    }
+
+    /// For one that gets no bursts. DDS sets memory aside for a whole queue, used or not.
+    pub(super) async fn quiet_service<T>(&self, name: &str) -> Result<Requests<T>>
+    where
+        T: WrappedServiceTypeSupport + 'static,
+    {
+        self.service_of_depth(name, QUIET_QUEUE).await
+    }
+
+    async fn service_of_depth<T>(&self, name: &str, depth: usize) -> Result<Requests<T>>
+    where
+        T: WrappedServiceTypeSupport + 'static,
+    {
+        self.create(name, move |spinner, name| {
+            let requests = spinner.node.create_service::<T>(&name, qos::reliable(depth))?;
             Ok(spinner.queue(name, requests))
         })
         .await

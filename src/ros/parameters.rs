@@ -45,13 +45,16 @@ pub async fn serve<S: Settings>(
     store: Store,
     settings: watch::Sender<Arc<S>>,
 ) -> Result<Infallible> {
-    let mut list = node.service::<ListParameters::Service>("~/list_parameters").await?;
-    let mut get = node.service::<GetParameters::Service>("~/get_parameters").await?;
-    let mut get_types = node.service::<GetParameterTypes::Service>("~/get_parameter_types").await?;
-    let mut describe = node.service::<DescribeParameters::Service>("~/describe_parameters").await?;
-    let mut set = node.service::<SetParameters::Service>("~/set_parameters").await?;
-    let mut set_all =
-        node.service::<SetParametersAtomically::Service>("~/set_parameters_atomically").await?;
+    let mut list = node.quiet_service::<ListParameters::Service>("~/list_parameters").await?;
+    let mut get = node.quiet_service::<GetParameters::Service>("~/get_parameters").await?;
+    let mut get_types =
+        node.quiet_service::<GetParameterTypes::Service>("~/get_parameter_types").await?;
+    let mut describe =
+        node.quiet_service::<DescribeParameters::Service>("~/describe_parameters").await?;
+    let mut set = node.quiet_service::<SetParameters::Service>("~/set_parameters").await?;
+    let mut set_all = node
+        .quiet_service::<SetParametersAtomically::Service>("~/set_parameters_atomically")
+        .await?;
     let operations = operate::service::<ParameterOperation>(&node.name);
     let mut operations = node.service::<Operate::Service>(&operations).await?;
     let events = node.publisher("/parameter_events", qos::reliable(100)).await?;

@@ -21,8 +21,7 @@ use crate::{
     operations::{BrainOperation, MotionOperation},
     ros::{
         Client, Heartbeat, MotionClient, Node, Operator, RemoteParameters,
-        bridge_messages::CATALOG_TOPIC,
-        names, qos,
+        bridge_messages::CATALOG_TOPIC, names, qos,
     },
     states::{BrainState, CameraProblem, DriveState, OffCenter, Posture, Presence, VoiceState},
     text,

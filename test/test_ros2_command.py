@@ -9,7 +9,7 @@ import subprocess
 import psutil
 import pytest
 
-from harness import Base
+from harness import NODES, Base
 from processes import Process, wait_for
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 is not on PATH")
@@ -93,9 +93,15 @@ def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch
     wait_for(lambda: launched.log().count("There is no parameter file") == 8, "the refusals")
 
 
-@pytest.mark.parametrize(("part", "count"), [("robot", 2), ("workstation", 1)])
-def test_each_machine_starts_its_part(robot, launch, part, count):
+@pytest.mark.parametrize("part", ["robot", "workstation"])
+def test_each_machine_starts_its_part(robot, launch, part):
     launched = launch(robot.namespace, f"part:={part}")
-    wait_for(lambda: launched.log().count("process started") >= count, "the nodes")
-    assert launched.stop() == 0 and launched.log().count("process started") == count
-    assert ("[motion-" in launched.log()) == (part == "robot")
+    expected = {name for name in NODES if (name in ("brain", "console")) != (part == "robot")}
+
+    def running():
+        on_the_graph = robot.probe.get_node_names_and_namespaces()
+        return {name for name in NODES if (name, robot.namespace) in on_the_graph}
+
+    wait_for(lambda: running() == expected, "the nodes")
+    assert launched.stop() == 0
+    assert launched.log().count("process started") == {"robot": 2, "workstation": 1}[part]

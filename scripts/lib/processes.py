@@ -61,7 +61,7 @@ class Process:
         try:
             return self.popen.wait(10)
         except subprocess.TimeoutExpired:
-            self.popen.kill()
+            os.killpg(self.popen.pid, signal.SIGKILL)
             return self.popen.wait()
 
 

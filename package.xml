@@ -7,7 +7,8 @@
   <license>Apache-2.0</license>
 
   <!-- rosdep has no key for espeak-ng, its cargo is too old, and mujoco is for the simulator alone.
-       docs/your-robot.md and docs/simulator.md say how to install them. -->
+       docs/your-robot.md and docs/simulator.md say how to install them.
+       scripts/test installs the rest of what the tests need. -->
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>rosidl_default_generators</buildtool_depend>
   <build_depend>libclang-dev</build_depend>
@@ -44,8 +45,12 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>ros2param</exec_depend>
+  <exec_depend>ros2run</exec_depend>
+  <exec_depend>ros2service</exec_depend>
   <exec_depend>rosidl_default_runtime</exec_depend>
 
+  <test_depend>python3-catkin-pkg-modules</test_depend>
   <test_depend>python3-pil</test_depend>
   <test_depend>python3-psutil</test_depend>
   <test_depend>python3-pytest</test_depend>

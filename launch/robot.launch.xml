@@ -18,6 +18,7 @@
     <!-- Tells a node with a wrong parameter to say so once and wait, not exit and be restarted. -->
     <set_env name="AUTONOMOUS_AI_RESPAWN" value="1"/>
     <set_env name="AUTONOMOUS_AI_CONFIG" value="$(var config)"/>
+    <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>
 
     <group unless="$(equals $(var part) workstation)">
       <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
@@ -25,7 +26,6 @@
             namespace="$(var namespace)" output="screen" respawn="true">
         <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
       <!-- No delay: once skill_bridge is back, it cancels the goals that it left running.
            One heap for all threads, so that what one frees another can use. -->
@@ -34,33 +34,27 @@
             if="$(var use_composition)">
         <env name="MALLOC_ARENA_MAX" value="1"/>
         <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
       <group unless="$(var use_composition)">
         <node pkg="autonomous_ai" exec="skill_bridge"
               namespace="$(var namespace)" output="screen" respawn="true">
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
         <node pkg="autonomous_ai" exec="perception"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
         <node pkg="autonomous_ai" exec="drives"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
         <node pkg="autonomous_ai" exec="sway"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
         <node pkg="autonomous_ai" exec="voice"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
       </group>
     </group>
@@ -72,20 +66,17 @@
         <env name="MALLOC_ARENA_MAX" value="1"/>
         <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
-        <param name="use_sim_time" value="$(var use_sim_time)"/>
       </node>
       <group unless="$(var use_composition)">
         <node pkg="autonomous_ai" exec="brain"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
         <node pkg="autonomous_ai" exec="console"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
           <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
           <param from="$(var config)"/>
-          <param name="use_sim_time" value="$(var use_sim_time)"/>
         </node>
       </group>
     </group>

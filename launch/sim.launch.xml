@@ -7,8 +7,8 @@
   <arg name="rviz" default="false" description="Open rviz2"/>
 
   <node pkg="autonomous_ai" exec="sim" namespace="$(var namespace)" output="screen">
-    <param from="$(var config)"/>
     <param name="use_sim_time" value="$(var use_sim_time)"/>
+    <param from="$(var config)"/>
   </node>
 
   <include file="$(dirname)/robot.launch.xml">

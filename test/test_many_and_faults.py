@@ -65,11 +65,12 @@ def test_moves_and_sleeps_keep_to_simulated_time(robot, speed):
     wait_for(lambda: abs(robot.truth()["joints"]["arm_elbow"]) > 0.01, "sway")
 
 
-def test_sway_keeps_its_beat_while_simulated_time_stands_still(robot):
+def test_sway_keeps_its_beat_and_warns_while_simulated_time_stands_still(robot):
     beats = robot.listen(Bool, "_internal/sway/off_center")
     robot.add(sway={"use_sim_time": True})
     wait_for_more(beats, 3)
     assert not any(beat.data for beat in beats)
+    robot.logged("sway", "nothing has come on /clock")
 
 
 def test_a_short_soak(robot):

@@ -93,6 +93,15 @@ def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch
     wait_for(lambda: launched.log().count("There is no parameter file") == 8, "the refusals")
 
 
+@pytest.mark.parametrize("is_in_file", [False, True])
+def test_simulated_time_is_asked_for_by_the_argument_or_the_file(robot, launch, is_in_file):
+    if is_in_file:
+        with robot.files[-1].open("a") as file:
+            file.write("/**: {ros__parameters: {use_sim_time: true}}\n")
+    launched = launch(robot.namespace, *([] if is_in_file else ["use_sim_time:=true"]))
+    wait_for(lambda: launched.log().count("nothing has come on /clock") == len(NODES), "warnings")
+
+
 @pytest.mark.parametrize("part", ["robot", "workstation"])
 def test_each_machine_starts_its_part(robot, launch, part):
     launched = launch(robot.namespace, f"part:={part}")

@@ -11,7 +11,6 @@ pub struct Clock {
     ros: Arc<Mutex<r2r::Clock>>,
     simulated: bool,
     started: Instant,
-
     passed: Arc<Mutex<Monotonic>>,
 }
 
@@ -51,6 +50,11 @@ impl Clock {
         while self.elapsed() < end {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
+    }
+
+    /// Whether `/clock` is to be followed, and has not been heard within `patience` of the start.
+    pub(super) fn is_missing(&self, patience: Duration) -> bool {
+        self.simulated && self.started.elapsed() > patience && self.elapsed().is_zero()
     }
 
     fn now(&self) -> Duration {

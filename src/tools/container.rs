@@ -8,6 +8,7 @@ const RENAMES: [&str; 2] = ["__node:=", "__name:="];
 
 /// Runs several nodes in one process, which takes less memory than one for each
 #[derive(Parser)]
+#[command(name = "container")]
 struct Arguments {
     /// motion is not among them: it must outlive the others, to stop the robot
     #[arg(required = true, value_parser = PossibleValuesParser::new(NODES.into_iter().filter(|node| *node != "motion")))]

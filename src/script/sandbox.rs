@@ -193,7 +193,8 @@ mod tests {
     use super::Engine;
 
     fn run(source: &str) -> Result<Option<String>, String> {
-        Engine::new(vec!["Movement.forward".into(), "Movement.reverse".into()]).unwrap().run(source)
+        let functions = ["Movement.forward", "Movement.reverse", "Skills.save"];
+        Engine::new(functions.map(String::from).into()).unwrap().run(source)
     }
 
     #[test]

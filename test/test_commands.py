@@ -86,7 +86,7 @@ def test_no_pattern_reaches_this_packages_own_nodes_or_a_velocity(robot, connect
         "parameters": "motion:base.max_linear",
     }
     connect(motion={}, **everything)
-    wait_for(lambda: catalog(robot)["cmd_vel"].problem, "motion's topic to be guarded")
+    wait_for(lambda: catalog(robot).get("cmd_vel", Command()).problem, "cmd_vel to be guarded")
     for call in [
         "'motion', 'release_estop'",
         "'brain', 'send'",
@@ -144,6 +144,7 @@ def test_a_type_generated_after_our_build_works_where_it_is_installed(robot, sta
     until_it_works(robot, call)
     expected = {"label": "é🤖", "spoons": [1.5], "serial": str(2**63 + 1)}
     assert value(robot, call) == expected | {"steep": {"sec": 2, "nanosec": 500_000_000}}
+    wait_for(lambda: catalog(robot).get("kettle/brew", brew).enabled, "the new bridge's catalog")
     brew = catalog(robot)["kettle/brew"]
     assert (brew.description, brew.constants) == ("Makes a drink. drink: which one.", ["TEA=1"])
     assert [(f.signature, f.default_value) for f in brew.fields[:2]] == [

@@ -79,10 +79,11 @@ def test_piper_speaks_with_a_voice_from_its_hub(robot, model, start, sound, whis
     cache = os.environ["AUTONOMOUS_AI_CACHE"]
     start()
     voice(engine="piper", piper={"python": f"{cache}/piper/bin/python"})
-    model.otherwise = "<speak>Good morning. The lamp is on.</speak>"
+    # Piper never says a thing the same way twice, so no word here sounds like another.
+    model.otherwise = "<speak>Good morning. Thank you for the information.</speak>"
     robot.logged("voice", "Piper is ready", 120)
     assert robot.send().success
-    assert transcribe(whisper, sound.wav()) == "good morning the lamp is on"
+    assert transcribe(whisper, sound.wav()) == "good morning thank you for the information"
 
 
 def test_later_sections_wait_and_text_is_only_text(robot, model, base, sound, voice):

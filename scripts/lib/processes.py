@@ -38,7 +38,8 @@ class Process:
         self.log_file = log
         with log.open("ab") as output:
             self.popen = subprocess.Popen(
-                ["setpriv", "--pdeathsig", "TERM", *command],
+                # A shell's background job ignores SIGINT, and so would its children.
+                ["env", "--default-signal=INT", "setpriv", "--pdeathsig", "TERM", *command],
                 env={**os.environ, **(env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=output,

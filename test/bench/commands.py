@@ -14,7 +14,7 @@ from .common import cpu_seconds, report, running_robot
 
 
 def measure_commands():
-    with running_robot() as (robot, _):
+    with running_robot(is_composed=False) as (robot, _):
         command = [sys.executable, Path(__file__).parents[1] / "servers.py", robot.namespace, "500"]
         robot.nodes["servers"] = Process(command, robot.folder / "servers.log")
         wait_for(lambda: len(robot.catalogs[-1].commands) > 500, "the catalog", 120)

@@ -19,7 +19,7 @@ PATIENT = {"idle": {"min_seconds": 300, "max_seconds": 300}, "greeting_cooldown_
 
 
 def measure_watching():
-    with running_robot(rate=30) as (robot, _):
+    with running_robot(rate=30, is_composed=False) as (robot, _):
         presence = robot.listen(Presence, "perception/presence")
         nodes = {
             name: psutil.Process(robot.nodes[name].popen.pid)

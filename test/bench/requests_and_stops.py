@@ -1,15 +1,18 @@
 """A request's overhead, the nodes' cost, and how soon the base stops."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import threading
 import time
+from functools import partial
 
+import rclpy
 from autonomous_ai.srv import Send
 from std_srvs.srv import Trigger
 
-from harness import script
+from harness import script, wait_for_more
 from processes import wait_for
 
 from .common import cpu_seconds, processes, report, running_robot
@@ -71,13 +74,44 @@ def time_to_stop(robot, base, stop):
     return first_command(base, commands, False) - called, answer
 
 
+@contextlib.contextmanager
+def own_client(robot, service):
+    """Apart from the probe, whose frames can overwrite a call in its shared memory."""
+    context = rclpy.Context()
+    rclpy.init(context=context)
+    caller = rclpy.create_node("caller", namespace=robot.namespace, context=context)
+    try:
+        client = caller.create_client(Trigger, service)
+        wait_for(client.service_is_ready, service)
+        wait_for_more(robot.bodies, 6, "the nodes to meet it")
+        yield client
+    finally:
+        caller.destroy_node()
+        context.shutdown()
+
+
 def measure_service_stops(robot, base, service, count):
-    robot.client(Trigger, service)
-    for _ in range(count):
-        seconds, answer = time_to_stop(robot, base, lambda: robot.begin(Trigger, service))
-        assert robot.result(answer).outcome == Send.Response.CANCELLED
-        robot.trigger("motion/release_estop")
-        yield seconds
+    with own_client(robot, service) as client:
+        stop = partial(client.call_async, Trigger.Request())
+        for _ in range(count):
+            seconds, answer = time_to_stop(robot, base, stop)
+            assert robot.result(answer).outcome == Send.Response.CANCELLED
+            robot.trigger("motion/release_estop")
+            yield seconds
+
+
+@contextlib.contextmanager
+def busy_cores(is_apart):
+    """Linux shares the cores out between sessions first, so work in ours starves the probe too."""
+    command = ["timeout", "300", "sha1sum", "/dev/zero"]
+    burners = [
+        subprocess.Popen(command, start_new_session=is_apart) for _ in os.sched_getaffinity(0)
+    ]
+    try:
+        yield
+    finally:
+        for burner in burners:
+            burner.terminate()
 
 
 def measure_freezes(robot, base, count):
@@ -96,16 +130,7 @@ def measure_stops():
         report("motion/estop", measure_service_stops(robot, base, "motion/estop", 300))
         report("brain/cancel", measure_service_stops(robot, base, "brain/cancel", 100))
         report("brain frozen", measure_freezes(robot, base, 30))
-
-        burners = [
-            subprocess.Popen(["timeout", "300", "sha1sum", "/dev/zero"])
-            for _ in os.sched_getaffinity(0)
-        ]
-        try:
-            report(
-                "motion/estop, all cores busy",
-                measure_service_stops(robot, base, "motion/estop", 300),
-            )
-        finally:
-            for burner in burners:
-                burner.terminate()
+        for is_apart, where in [(True, "other sessions"), (False, "the probe's session")]:
+            with busy_cores(is_apart):
+                stops = measure_service_stops(robot, base, "motion/estop", 500)
+                report(f"motion/estop, all cores busy in {where}", stops)

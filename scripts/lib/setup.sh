@@ -145,7 +145,7 @@ need_test_tools() {
 }
 
 colcon_build() {
-  say "Building the package (the first build takes about 15 minutes on two cores)"
+  say "Building the package (the first build takes 10 to 20 minutes on two cores)"
   colcon --log-base "$workspace/log" build --base-paths "$root" --build-base "$workspace/build" \
     --install-base "$workspace/install" --event-handlers console_stderr- console_direct+ status- \
     --cmake-args -Wno-dev -DCMAKE_INSTALL_MESSAGE=NEVER -DCMAKE_TARGET_MESSAGES=OFF 2>&1 |

@@ -1,3 +1,5 @@
+set(CARGO_PROFILE release CACHE STRING "The profile in Cargo.toml that the nodes are built with")
+
 # Builds the Rust binary at install time, and installs it under each of the names that it lists.
 # The arguments are the package's interface files.
 function(install_rust_nodes)
@@ -33,13 +35,14 @@ function(install_rust_nodes)
     set(r2r_distro jazzy)
   endif()
 
+  set(binaries "${cargo_target_dir}/${CARGO_PROFILE}")
   set(ros_prefixes "$ENV{AMENT_PREFIX_PATH}")
   set(cargo_wrapper "${PROJECT_BINARY_DIR}/cargo")
   configure_file("${PROJECT_SOURCE_DIR}/cmake/cargo.sh.in" "${cargo_wrapper}" @ONLY)
 
   install(CODE "
-    execute_process(COMMAND \"${cargo_wrapper}\" build --release --locked --package ${PROJECT_NAME} --package sandbox
-      RESULT_VARIABLE failed)
+    execute_process(COMMAND \"${cargo_wrapper}\" build --profile ${CARGO_PROFILE} --locked
+      --package ${PROJECT_NAME} --package sandbox RESULT_VARIABLE failed)
     if(NOT failed)
       execute_process(COMMAND \"${cargo_wrapper}\" names OUTPUT_VARIABLE names RESULT_VARIABLE failed)
     endif()
@@ -48,7 +51,7 @@ function(install_rust_nodes)
     endif()
 
     set(nodes \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\")
-    file(INSTALL \"${cargo_target_dir}/release/${PROJECT_NAME}\" \"${cargo_target_dir}/release/sandbox\"
+    file(INSTALL \"${binaries}/${PROJECT_NAME}\" \"${binaries}/sandbox\"
       DESTINATION \"\${CMAKE_INSTALL_PREFIX}/lib/${PROJECT_NAME}\" USE_SOURCE_PERMISSIONS)
     foreach(node \${names})
       file(CREATE_LINK ${PROJECT_NAME} \"\${nodes}/\${node}\" SYMBOLIC)

@@ -5,12 +5,23 @@ import argparse
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 PROVIDERS = ("openai", "anthropic", "gemini", "groq")
 
 
+class LocalModel(NamedTuple):
+    name: str
+    gigabytes: float  # to download
+
+
+DECIDER = LocalModel("SmolLM2-1.7B-Instruct", 3.4)
+LARGER_DECIDER = LocalModel("SmolLM3-3B", 6.2)
+CAPTIONER = LocalModel("SmolVLM-500M-Instruct", 1.0)
+
 PURPOSES = {
-    "demo": "Starts the simulated robot and talks to it.",
+    "demo": "Starts the simulated robot and talks to it. With no server or key, it first offers "
+    "a vision model that a server on this machine has.",
     "eval": "Scores a model on tasks in the simulator.",
 }
 
@@ -19,12 +30,13 @@ def parse(program: str, arguments: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog=f"scripts/{program}",
         description=f"{PURPOSES[program]} It uses the server that you name, "
-        "else a provider whose key is in the environment, else small local models. "
-        "The demo first offers a vision model that a server on this machine has.",
+        "else a provider whose key is in the environment, else small local models.",
     )
     source = parser.add_mutually_exclusive_group()
     source.add_argument("--server", metavar="URL", help="an OpenAI-compatible server")
     source.add_argument("--local", action="store_true", help="local models, even if a key is set")
+    larger = f"local models, with the slower {LARGER_DECIDER.name} to decide"
+    source.add_argument("--larger", action="store_true", help=larger)
     parser.add_argument("--provider", choices=PROVIDERS, help="which provider's key to use")
     parser.add_argument("--model", metavar="NAME", help="the server's or the provider's model")
     parser.add_argument("--small", action="store_true", help="that model needs the short prompt")
@@ -46,16 +58,26 @@ def parse(program: str, arguments: Sequence[str]) -> argparse.Namespace:
         parser.add_argument("--task", metavar="TEXT", default="", help="only tasks that say this")
     options = parser.parse_args(arguments)
 
+    options.decider = LARGER_DECIDER if options.larger else DECIDER
+    options.local |= options.larger
     has_key = any(os.environ.get(f"{name.upper()}_API_KEY", "").strip() for name in PROVIDERS)
     needs_no_model = getattr(options, "by_hand", None) or getattr(options, "mcp", False)
     options.is_undecided = not (
         options.local or options.server or options.provider or has_key or needs_no_model
     )
     options.local |= options.is_undecided
-    if getattr(options, "mcp", False) and (options.requests or options.provider or options.model):
-        parser.error("with --mcp the robot has no model, so it takes no requests")
+    if getattr(options, "mcp", False) and (options.requests or options.listen):
+        parser.error("with --mcp the robot has no model, so it takes no requests and cannot listen")
     if options.server is not None and not options.server.startswith(("http://", "https://")):
         parser.error("--server takes an address such as http://127.0.0.1:11434")
-    if options.local and (options.model or options.provider or options.small or options.no_vision):
-        parser.error("the options that describe a model need a server or a key, and not --local")
+    describes_model = options.model or options.provider or options.small or options.no_vision
+    if describes_model and (options.local or getattr(options, "mcp", False)):
+        parser.error(
+            "--provider, --model, --small and --no-vision are for a model that you reach "
+            "with --server URL or with a provider's key"
+        )
+    key = f"{options.provider}_API_KEY".upper()
+    has_keys = any(os.environ.get(name, "").strip() for name in (key, "AUTONOMOUS_AI_API_KEY"))
+    if options.provider and not (has_keys or options.server or getattr(options, "data_dir", None)):
+        parser.error(f"--provider {options.provider} needs {key} in the environment")
     return options

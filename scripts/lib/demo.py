@@ -31,12 +31,14 @@ from std_srvs.srv import Trigger
 import command_line
 from processes import (
     PROGRAMS,
+    READING_SECONDS,
     SIM_CONFIG,
     ModelServer,
     Process,
     WhisperServer,
     can_navigate,
     free_port,
+    prompt_kept,
     start_models,
     start_nodes,
     wait_for,
@@ -46,8 +48,9 @@ from processes import (
 NAMESPACE = "/demo"
 LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 # While nodes meet, Fast DDS can stall one for long enough to end a move (see docs/safety.md), and
-# it does not say when they have met. People and local models take longer than this to begin one.
-MEETING_SECONDS = 3
+# it does not say when they have met. Each announces itself every 3 s, and the rest is slack.
+# People and local models take longer than this wait to begin a move.
+MEETING_SECONDS = 4
 LABELS = {
     Activity.THOUGHT: "thinks",
     Activity.GOAL: "goal",
@@ -130,7 +133,7 @@ class Terminal:
         wait_for(
             lambda: self.check_processes() and self.is_ready and self.send.service_is_ready(),
             "the robot to start",
-            seconds=600,
+            seconds=READING_SECONDS,
         )
 
     def ask(self, text: str) -> bool:
@@ -189,10 +192,8 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
         processes.append(process)
         stack.callback(process.stop, signal.SIGTERM)
 
-    if options.mcp:
-        for name in [name for name in os.environ if name.endswith("_API_KEY")]:
-            del os.environ[name]
     brain, llamas = start_models(options, logs)
+    brain["model"]["enabled"] = not options.mcp
     servers: list[ModelServer] = [*llamas]
     voice: dict[str, Any] = {"listen": {"enabled": options.listen}}
     if options.listen:
@@ -203,13 +204,14 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
 
     data_dir = options.data_dir or stack.enter_context(tempfile.TemporaryDirectory())
     console = f"127.0.0.1:{free_port(8765)}"
+    # Requests that are given as arguments, or an MCP client's, are all that the robot does.
+    acts_unasked = not (options.no_idle or options.requests or options.mcp)
     sections = {
         "/**": {"data_dir": str(Path(data_dir).resolve())},
         "/**/sim": {"world": "flat" if options.flat else "room"},
         "/**/brain": brain,
         "/**/console": {"listen": console},
-        # Requests that are given as arguments are all that the robot does.
-        "/**/drives": {"idle": {"enabled": not (options.no_idle or options.requests)}},
+        "/**/drives": {"idle": {"enabled": acts_unasked}},
         "/**/voice": voice,
     }
     config = logs / "demo.yaml"
@@ -225,25 +227,24 @@ def run(options: argparse.Namespace, logs: Path, stack: contextlib.ExitStack) ->
     stack.callback(spinning.join)
     stack.callback(executor.shutdown)
 
-    def start(name: str) -> None:
-        keep(start_nodes([name], NAMESPACE, [SIM_CONFIG, config], logs, {"ROS_LOG_DIR": str(logs)}))
+    def start(*names: str) -> None:
+        keep(start_nodes(names, NAMESPACE, [SIM_CONFIG, config], logs, {"ROS_LOG_DIR": str(logs)}))
 
     print(f"Starting the simulated robot in {NAMESPACE}. Logs are in {logs}.", flush=True)
     start("sim")
+    start("motion")
+    shared = ["perception", "navigator", "skill_bridge", "sway", "voice", "console"]
+    start(*shared, *([] if acts_unasked else ["drives"]))
     wait_for(lambda: terminal.check_processes() and terminal.truth, "the simulator", seconds=120)
-    for name in ("motion", "navigator", "perception", "skill_bridge", "sway", "voice", "console"):
-        start(name)
     wait_for(lambda: terminal.check_processes() and not terminal.missing, "the robot's parts")
     for server in servers:
         wait_for(server.is_ready, "a server to load its model", seconds=600)
-    if llamas:
-        print("The model is reading its prompt.", flush=True)
-        llamas[0].prompt_cache("restore")
-    start("brain")
-    terminal.wait_until_ready()
-    if llamas:
-        llamas[0].prompt_cache("save")
-    start("drives")
+    with prompt_kept(llamas):
+        start("brain")
+        terminal.wait_until_ready()
+    if acts_unasked:
+        # Only now, since an impulse would cut the first reading of the prompt short.
+        start("drives")
     print(f"The console is at http://{console}", flush=True)
     if options.listen:
         print("Speak into the default microphone, or type.", flush=True)

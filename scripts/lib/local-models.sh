@@ -20,12 +20,12 @@ build_llama_server() {
   # A compiler that does not know these flags emits no such instruction.
   # shellcheck disable=SC2086
   cc $flags -fsyntax-only -x c /dev/null 2>/dev/null || flags=
-  say "Building llama.cpp's server for this processor (5 to 8 minutes on two cores)"
+  say "Building llama.cpp's server for this processor"
   once llama.cpp/source "$llama_source" fetch_llama_source
   cmake -S "$llama/source" -B "$llama/build" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
     -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_USE_PREBUILT_UI=OFF -DLLAMA_OPENSSL=OFF \
-    -DCMAKE_CXX_FLAGS_RELEASE="-Og -DNDEBUG" -DCMAKE_PROJECT_ggml_INCLUDE="$lib/llama.cmake" \
-    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" --log-level=ERROR
+    -DCMAKE_CXX_FLAGS_RELEASE=-DNDEBUG -DCMAKE_PROJECT_llama.cpp_INCLUDE="$lib/llama.cmake" \
+    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_OPTIMIZE_DEPENDENCIES=ON --log-level=ERROR
   cmake --build "$llama/build" --parallel "$(nproc)" --target llama-server |
     awk -F'[][]' '$2 + 0 >= next_report { print "llama.cpp:" $2; fflush(); next_report += 10 }'
   mv "$llama/build/bin/llama-server" "$llama"
@@ -39,7 +39,7 @@ convert_model() {
   say "Downloading HuggingFaceTB/$name from huggingface.co"
   once converter/packages "$(cat "$lib/converter.txt")" make_venv "$converter" --requirement "$lib/converter.txt"
   without_ros "$converter/bin/hf" download "HuggingFaceTB/$name" --local-dir "$weights" \
-    --include '*.json' '*.safetensors' merges.txt --exclude 'onnx/*' >/dev/null
+    --include '*.json' '*.jinja' '*.safetensors' merges.txt --exclude 'onnx/*' >/dev/null
 
   say "Converting $name"
   mkdir -p "$cache/models"
@@ -67,7 +67,7 @@ without_ros() { env -u PYTHONPATH -u LD_LIBRARY_PATH "$@"; }
 # make_venv FOLDER PIP_ARGUMENTS...
 make_venv() {
   without_ros python3 -m venv --clear "$1"
-  without_ros "$1/bin/pip" install "${@:2}" | pip_progress
+  PYTHONPATH="" LD_LIBRARY_PATH="" pip_install "$1/bin/python" "${@:2}"
 }
 
 install_whisper() {
@@ -109,5 +109,5 @@ need_what_the_options_name() {
   # shellcheck disable=SC2034
   mapfile -t -s 1 added <<<"$plan"
   need_ros
-  need_package
+  need_package quick
 }

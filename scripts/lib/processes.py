@@ -1,6 +1,7 @@
 """Starts the installed nodes and the model servers, for the demo, the tests and the benchmark."""
 
 import argparse
+import contextlib
 import json
 import os
 import signal
@@ -9,18 +10,20 @@ import subprocess
 import time
 import urllib.request
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from ament_index_python import get_package_prefix
 
+from command_line import CAPTIONER
 from endings import describe
 
 T = TypeVar("T")
 PREFIX = Path(get_package_prefix("autonomous_ai"))
 PROGRAMS = PREFIX / "lib/autonomous_ai"
 SIM_CONFIG = PREFIX / "share/autonomous_ai/config/sim.yaml"
+READING_SECONDS = 1200  # The most that a local model may take over its first prompt.
 NOT_STOPPED: weakref.WeakSet["Process"] = weakref.WeakSet()
 
 
@@ -135,11 +138,13 @@ class LlamaServer(ModelServer):
         projector = cache / f"models/{model}.mmproj.gguf"
         command: list[str | Path] = [cache / "llama.cpp/llama-server"]
         command += ["--model", cache / f"models/{model}.gguf", "--host", "127.0.0.1"]
-        command += ["--ctx-size", "4096", "--parallel", "1", "--cache-ram", "1024"]
+        command += ["--ctx-size", "4096", "--parallel", "1", "--cache-ram", "1024", "--no-warmup"]
         if projector.exists():
             command += ["--mmproj", projector, "--temp", "0"]
         else:
-            command += ["--slot-save-path", cache / "models"]
+            command += ["--slot-save-path", cache / "models", "--reasoning", "off"]
+            # On a CPU it slows the reading of a few tokens after a long prompt by half again.
+            command += ["--flash-attn", "off"]
             # Replies repeat their examples' tags, so a few tokens at a time can be guessed.
             command += ["--spec-type", "ngram-simple"]
             command += ["--spec-ngram-simple-size-n", "2", "--spec-ngram-simple-size-m", "4"]
@@ -147,10 +152,21 @@ class LlamaServer(ModelServer):
         self.model = model
 
     def prompt_cache(self, action: Literal["save", "restore"]) -> None:
-        """Reading the prompt can take two minutes. Without the file, it is only read again."""
+        """Without the file, the prompt is only read again."""
         self.answers(
             f"slots/0?action={action}", json.dumps({"filename": f"{self.model}.prompt"}).encode()
         )
+
+
+@contextlib.contextmanager
+def prompt_kept(servers: Sequence[LlamaServer]) -> Iterator[None]:
+    """Round the start of `brain`, in which the first of them reads its prompt."""
+    for server in servers[:1]:
+        print("The model is reading its prompt, which takes minutes the first time.", flush=True)
+        server.prompt_cache("restore")
+    yield
+    for server in servers[:1]:
+        server.prompt_cache("save")
 
 
 class WhisperServer(ModelServer):
@@ -175,15 +191,23 @@ def start_models(
     if not options.local:
         given = {"provider": options.provider, "base_url": options.server, "name": options.model}
         model = {name: value for name, value in given.items() if value}
+        if options.server:
+            model["silence_timeout"] = READING_SECONDS
         return {"model": {**model, "small": options.small, "vision": not options.no_vision}}, []
-    print("Starting SmolLM2-1.7B to decide and SmolVLM-500M to see, on llama.cpp.", flush=True)
-    text, vision = (
-        LlamaServer(f"{name}-Instruct", logs) for name in ("SmolLM2-1.7B", "SmolVLM-500M")
-    )
+    names = options.decider.name, CAPTIONER.name
+    print("Starting {} to decide and {} to see, on llama.cpp.".format(*names), flush=True)
+    text, vision = (LlamaServer(name, logs) for name in names)
     parameters = {
         # A call that gave up on the first reading of the prompt would leave it unsaved.
-        "model": {"base_url": text.url, "small": True, "max_tokens": 200, "silence_timeout": 600},
+        "model": {
+            "base_url": text.url,
+            "small": True,
+            "max_tokens": 200,
+            "silence_timeout": READING_SECONDS,
+        },
         "captioner": {"base_url": vision.url},
         "compact_every": 30,
+        # Vision.find can show the captioner twenty close-ups.
+        "script": {"max_seconds": 300},
     }
     return parameters, [text, vision]

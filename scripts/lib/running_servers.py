@@ -1,10 +1,21 @@
 """Finds a model that reads pictures, on a server that already runs on this machine."""
 
+import contextlib
 import http.client
 import json
 import urllib.request
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+# Nothing is there, or another program is.
+NOT_AS_EXPECTED = (
+    OSError,
+    http.client.HTTPException,
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+)
 
 
 def ask(url: str, body: object = None) -> Any:
@@ -17,12 +28,11 @@ def ask(url: str, body: object = None) -> Any:
 def ollama(url: str) -> Iterator[str]:
     for model in ask(f"{url}/api/tags")["models"]:
         # A remote one would send the pictures off this machine.
-        is_local = not model.get("remote_host")
-        if (
-            is_local
-            and "vision" in ask(f"{url}/api/show", {"model": model["name"]})["capabilities"]
-        ):
-            yield model["name"]
+        if model.get("remote_host"):
+            continue
+        with contextlib.suppress(*NOT_AS_EXPECTED):
+            if "vision" in ask(f"{url}/api/show", {"model": model["name"]})["capabilities"]:
+                yield model["name"]
 
 
 def lm_studio(url: str) -> Iterator[str]:
@@ -47,16 +57,6 @@ def find(servers: Sequence[Server] = USUAL) -> tuple[str, str, str] | None:
     """The server's name, its address and the model's name."""
     for name, port, vision_models in servers:
         url = f"http://127.0.0.1:{port}"
-        try:
+        with contextlib.suppress(StopIteration, *NOT_AS_EXPECTED):
             return name, url, str(next(vision_models(url)))
-        except (
-            OSError,
-            http.client.HTTPException,
-            ValueError,
-            LookupError,
-            TypeError,
-            AttributeError,
-            StopIteration,
-        ):
-            continue  # nothing is there, or another program is
     return None

@@ -1,5 +1,7 @@
 """Each script in scripts/, run briefly, and what they say when a program dies."""
 
+import asyncio
+import fcntl
 import os
 import re
 import signal
@@ -7,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from mcp import Client
 
 import running_servers
 from harness import script
@@ -25,8 +28,18 @@ RUNS = {
 }
 
 
+@pytest.fixture
+def only_demo():
+    """A second demo refuses to start, so tests that run side by side take turns."""
+    with open(SCRIPTS / "demo") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 @pytest.mark.parametrize("name", sorted(file.name for file in SCRIPTS.iterdir() if file.is_file()))
-def test_it_runs(name, model, robot):
+def test_it_runs(name, model, robot, request):
+    if name == "demo":
+        request.getfixturevalue("only_demo")
     arguments, expected = RUNS[name]
     model.will(script("Movement.drive(50)"))
     ended = subprocess.run(
@@ -37,6 +50,25 @@ def test_it_runs(name, model, robot):
         timeout=1200,
     )
     assert ended.returncode == 0 and re.search(expected, ended.stdout), ended.stdout
+
+
+def test_the_demo_for_mcp_has_no_model_and_prints_an_address_that_works(only_demo, robot, tmp_path):
+    demo = Process([SCRIPTS / "demo", "--mcp"], tmp_path / "demo.log", robot.env)
+
+    def printed_address():
+        demo.require_alive()
+        return re.search(r"claude mcp add --transport http robot (\S+)\n", demo.log())
+
+    async def use(url):
+        async with Client(url) as client:
+            refusal = await client.call_tool("ask", {"text": "hello"})
+            assert refusal.is_error and "model.enabled is false" in refusal.content[0].text
+            assert not (await client.call_tool("run_script", {"source": "print(1)"})).is_error
+
+    try:
+        asyncio.run(use(wait_for(printed_address, "the lines to paste", 300)[1]))
+    finally:
+        demo.stop()
 
 
 def test_llama_server_has_no_amx_instruction():
@@ -59,13 +91,33 @@ def test_a_step_of_the_set_up_that_a_signal_ended_is_named_too():
     assert ended.returncode == 137 and not ended.stdout
 
 
+def test_a_second_checkout_does_not_run_what_the_first_built(tmp_path):
+    manifest = '[package]\nname = "tiny"\nedition = "2024"\n[profile.quick]\ninherits = "release"\n'
+    for name in ("first", "second"):
+        (tmp_path / name / "src").mkdir(parents=True)
+        (tmp_path / name / "Cargo.toml").write_text(manifest)
+        (tmp_path / name / "src/main.rs").write_text(f'fn main() {{ println!("{name}") }}')
+        subprocess.run(["cargo", "generate-lockfile", "--offline"], cwd=tmp_path / name, check=True)
+    steps = f"""set -e; . {SCRIPTS}/lib/setup.sh
+        colcon_build() {{
+          mkdir -p "$workspace"/{{build,install}} && touch "$workspace/install/local_setup.bash"
+          (cd "$root" && cargo run --quiet --release)
+        }}
+        for root in "$PWD"/{{first,second}}; do need_package release; done"""
+    env = os.environ | {"AUTONOMOUS_AI_CACHE": str(tmp_path / "cache")}
+    ran = subprocess.run(["bash", "-c", steps], cwd=tmp_path, env=env, capture_output=True)
+    assert ran.stdout.split() == [b"first", b"second"], ran.stderr
+
+
 @pytest.mark.parametrize(
     ("kind", "pages"),
     [
         (
             running_servers.ollama,
             {
-                "/api/tags": {"models": [{"name": "far", "remote_host": "h"}, {"name": "eyes"}]},
+                "/api/tags": {
+                    "models": [{"name": "far", "remote_host": "h"}, {}, {"name": "eyes"}]
+                },
                 "/api/show": {"capabilities": ["vision"]},
             },
         ),
@@ -102,4 +154,4 @@ def test_a_first_run_says_its_steps_and_downloads_and_names_the_log_of_a_failure
         [SCRIPTS / "demo", "--local"], env=env, capture_output=True, text=True, timeout=60
     )
     assert ended.returncode == 1 and not ended.stdout
-    assert re.search(r"(?s)4.4 GB.*\[1/4\] Installing.*rustup.*need_ros.log", ended.stderr)
+    assert re.search(r"(?s)4.4 GB.*\[1/5\] Installing.*rustup.*need_system.log", ended.stderr)

@@ -13,3 +13,4 @@ bool has_lights
 Calibration calibration
 JointRange[] joints
 AnimationInfo[] animations
+string[] topics  # the absolute names of those that motion publishes or reads

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Base, Robot, is_private, isolate, privately
+from harness import PATIENT_SENSORS, Base, Robot, is_private, isolate, privately
 
 isolate()
 
@@ -63,6 +63,7 @@ def start_on(robot, start):
     """Starts the nodes on a Base, and waits until motion has found it."""
 
     def start_on(base, /, brain=None, **motion):
+        robot.configure(motion=PATIENT_SENSORS)
         start(brain, motion)
         robot.wait_until_it_can_move()
         return base

@@ -10,6 +10,7 @@ import time
 import uuid
 from xml.etree import ElementTree
 
+import psutil
 import rclpy
 import yaml
 from autonomous_ai.msg import Activity, Body, Catalog
@@ -39,7 +40,7 @@ NODES = [
     "voice",
 ]
 LATCHED = QoSProfile(depth=200, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-# On a busy machine, the simulator stalls now and then.
+# On a busy machine, whatever plays the sensors stalls now and then.
 PATIENT_SENSORS = {name: {"timeout": 2} for name in ("lidar", "odometry", "joint_states")}
 
 
@@ -76,6 +77,12 @@ def wait_for_more(messages, count, what="more messages"):
     """Lets time pass by a topic's own beat."""
     heard = len(messages)
     wait_for(lambda: len(messages) >= heard + count, what, 60)
+
+
+def own_memory(process):
+    """In bytes, less files and DDS's shared memory. USS would grow when other processes end."""
+    size = psutil.Process(process.popen.pid).memory_info()
+    return size.rss - size.shared
 
 
 def script(source):
@@ -162,7 +169,7 @@ class Robot:
         self.beats_at_last_spawn = len(self.bodies)
         return process
 
-    def start(self, **sections):
+    def start(self, *, seconds=30, **sections):
         """Starts a node for each section, and brain, which is then ready for a request."""
         self.configure(**sections)
         for name, *_ in set(map(self.housemates, sections)) - {self.housemates("brain")}:
@@ -173,7 +180,7 @@ class Robot:
             wait_for(lambda: any(not problem.data for problem in self.camera_problems), "a frame")
         if "motion" in sections:
             wait_for(lambda: self.bodies, "motion")
-        self.start_brain()
+        self.start_brain(seconds)
         return self
 
     def start_brain(self, seconds=30):
@@ -218,9 +225,10 @@ class Robot:
     def settle(self):
         """Until the nodes have all met, which can cost a lease (see docs/safety.md).
 
-        DDS does not say when that is, but each announces itself within six of motion's beats.
+        DDS does not say when that is, but each announces itself within six of motion's beats,
+        and a process may need two to start.
         """
-        wait_for(lambda: len(self.bodies) >= self.beats_at_last_spawn + 6, "the nodes to meet")
+        wait_for(lambda: len(self.bodies) >= self.beats_at_last_spawn + 8, "the nodes to meet")
 
     def wait_until_it_can_move(self, trial="Movement.drive(0)"):
         """Until motion has heard from every sensor. It leaves no trace in the model's record."""

@@ -238,6 +238,7 @@ class ScriptedModel:
         self.otherwise = "<speak>Done.</speak>"
         self.compaction = "- A summary."
         self.compactions = []
+        self.warm_ups = []
         self.transcript = "hello"
         self.transcriptions = []
         self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
@@ -255,6 +256,9 @@ class ScriptedModel:
         elif b"You keep the long-term memory" in request.raw:
             self.compactions.append(request)
             reply = self.compaction
+        elif rb"root ::= \"7\"" in request.raw:
+            self.warm_ups.append(request)
+            reply = self.otherwise
         else:
             reply = self.replies.popleft() if self.replies else self.otherwise
             self.requests.append(request)

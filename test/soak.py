@@ -11,10 +11,9 @@ import time
 from collections import Counter
 from pathlib import Path
 
-import psutil
 from autonomous_ai.srv import Send
 
-from harness import NODES, Base, Robot, isolate, script
+from harness import NODES, Base, Robot, isolate, own_memory, script
 from processes import PROGRAMS, wait_for
 from scripted_model import DROP, Ending, Raw
 
@@ -115,12 +114,8 @@ class Soak:
                 time.sleep(min(12, seconds / 10))
 
     def heaps(self):
-        """In MiB. What is shared, such as DDS's memory, is left out."""
-        sizes = {
-            name: psutil.Process(node.popen.pid).memory_info()
-            for name, node in self.robot.nodes.items()
-        }
-        return {name: (size.rss - size.shared) / 2**20 for name, size in sizes.items()}
+        """In MiB."""
+        return {name: own_memory(node) / 2**20 for name, node in self.robot.nodes.items()}
 
     def forgotten(self):
         file = self.robot.folder / "memory.json"

@@ -38,9 +38,16 @@ class Camera:
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         self._context.readDepthMap = mujoco.mjtDepthMap.mjDEPTH_ZEROFAR
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._last: tuple[Snapshot, NDArray[np.uint8]] | None = None
 
     def render(self, snapshot: Snapshot) -> NDArray[np.uint8]:
         """Rows of RGB pixels, from the top."""
+        # Drawing is dear, and the robot stands still while a local model needs the cores.
+        if not (self._last and self._last[0].looks_like(snapshot)):
+            self._last = snapshot, self._draw(snapshot)
+        return self._last[1]
+
+    def _draw(self, snapshot: Snapshot) -> NDArray[np.uint8]:
         model, data = self._model, self._data
         data.qpos[:] = snapshot.positions
         data.mocap_pos[:] = snapshot.mocap_positions
@@ -63,6 +70,7 @@ class Camera:
     def depth(self) -> NDArray[np.float32]:
         """Metres along the optical axis in the last picture; -inf too near and +inf too far."""
         buffer = np.empty((HEIGHT, WIDTH), dtype=np.float32)
+        self._gl.make_current()
         mujoco.mjr_readPixels(None, buffer, self._viewport, self._context)
         extent, planes = self._model.stat.extent, self._model.vis.map
         near, far = float(planes.znear * extent), float(planes.zfar * extent)

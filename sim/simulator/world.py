@@ -24,6 +24,7 @@ MAX_SERVO_SPEED = 3.0  # rad/s
 TOUCH_RELEASE = 0.25
 # The person stays away while the robot's centre is this close to their place.
 PERSONAL_SPACE = 0.55
+INVISIBLE_SHIFT = 1e-4  # In metres or radians: about a tenth of a pixel.
 STEPS_PER_PACE = 4  # People move on every so many physics steps.
 
 
@@ -35,6 +36,16 @@ class Snapshot:
     mocap_positions: NDArray[np.float64]
     mocap_orientations: NDArray[np.float64]
     lamp: bool
+
+    def looks_like(self, other: "Snapshot") -> bool:
+        return self.lamp == other.lamp and all(
+            np.allclose(mine, theirs, rtol=0, atol=INVISIBLE_SHIFT)
+            for mine, theirs in (
+                (self.positions, other.positions),
+                (self.mocap_positions, other.mocap_positions),
+                (self.mocap_orientations, other.mocap_orientations),
+            )
+        )
 
 
 class World:

@@ -1,11 +1,17 @@
 //! Text as the search indexes hold it, and queries on them.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use rusqlite::{Connection, functions::FunctionFlags};
 use unicode_normalization::UnicodeNormalization;
 
 const MAX_QUERY_TERMS: usize = 24;
 const EXCERPT_CHARS: usize = 240;
+const FILLERS: &[&str] = &[
+    "and", "are", "for", "has", "have", "not", "say", "should", "that", "the", "this", "was",
+    "when", "with", "you", "your",
+];
 
 /// The indexes' triggers call it.
 pub fn register(db: &Connection) -> Result<()> {
@@ -58,19 +64,26 @@ fn pieces(words: &str) -> Vec<String> {
         true => run.windows(2).map(String::from_iter).collect(),
         false => vec![String::from_iter(run)],
     };
-    runs.filter(|run| run[0].is_alphanumeric()).flat_map(split).take(MAX_QUERY_TERMS).collect()
+    runs.filter(|run| run[0].is_alphanumeric()).flat_map(split).collect()
 }
 
 /// Quoted, so that they cannot be read as the index's own query language.
 pub fn phrases(words: &str) -> Vec<String> {
-    pieces(words).iter().map(|piece| format!("\"{}\"", terms(piece))).collect()
+    pieces(words)
+        .iter()
+        .take(MAX_QUERY_TERMS)
+        .map(|piece| format!("\"{}\"", terms(piece)))
+        .collect()
 }
 
 /// The part of a long `text` where the first of `words` is.
 pub fn excerpt(text: &str, words: &str) -> String {
     let (whole, length) = (folded(text), text.chars().count());
     // Their beginnings, since the text may have them with another ending.
-    let stems = pieces(words).into_iter().map(|piece| String::from_iter(piece.chars().take(4)));
+    let stems = pieces(words)
+        .into_iter()
+        .take(MAX_QUERY_TERMS)
+        .map(|piece| String::from_iter(piece.chars().take(4)));
     let found = stems
         .filter_map(|stem| whole.find(&stem))
         .min()
@@ -79,6 +92,17 @@ pub fn excerpt(text: &str, words: &str) -> String {
     let dots = |is_cut| if is_cut { "…" } else { "" };
     let part = String::from_iter(text.chars().skip(from).take(EXCERPT_CHARS));
     format!("{}{part}{}", dots(from > 0), dots(from + EXCERPT_CHARS < length))
+}
+
+/// Whether `text` has one of `words`, with any ending, that is more than a filler.
+pub fn bears_on(text: &str, words: &str) -> bool {
+    let stems = |text| {
+        let pieces = pieces(text).into_iter();
+        let telling = pieces.filter(|piece| piece.len() > 2 && !FILLERS.contains(&piece.as_str()));
+        telling.map(|piece| piece.trim_end_matches('s').chars().take(5).collect::<String>())
+    };
+    let asked: HashSet<_> = stems(words).collect();
+    stems(text).any(|stem| asked.contains(&stem))
 }
 
 /// Whether `name` stands in `text` as whole words, whatever the case and accents.
@@ -94,4 +118,21 @@ pub fn mentions(text: &str, name: &str) -> bool {
         )
     };
     spaced(text).contains(&spaced(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_note_bears_on_a_request_by_its_last_word() {
+        let note = format!("{} the kettle.", "La ".repeat(MAX_QUERY_TERMS));
+        assert!(bears_on(&note, "Where are the kettles?") && !bears_on(&note, "Where is the cat?"));
+    }
+
+    #[test]
+    fn fillers_make_no_note_bear_on_a_request() {
+        let note = "When you say dance, I should turn.";
+        assert!(bears_on(note, "dance") && !bears_on(note, "When I say back, you should reverse."));
+    }
 }

@@ -164,6 +164,9 @@ pub struct Body {
     pub calibration: Calibration,
     pub joints: Vec<JointRange>,
     pub animations: Vec<AnimationInfo>,
+    /// Those that `motion` publishes or reads, on which no script may publish.
+    #[serde(skip)]
+    pub topics: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -9,7 +9,7 @@ use space::Pose;
 
 use crate::{
     movement::{LeaseId, Mandate, Meters, Radians},
-    sight::{Epoch, Jpeg, Point},
+    sight::{Epoch, Jpeg, Meant, Point},
 };
 
 /// What `navigator` has to go by.
@@ -28,7 +28,7 @@ pub struct NavigatorState {
 pub enum Question {
     Pose,
     Clearance(Radians),
-    Locate(Point),
+    Locate(Point, Meant),
     People,
 }
 

@@ -8,14 +8,16 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    commands::BridgeCall,
+    commands::{BridgeCall, CommandKind},
     guests::{Form, Served, View},
     movement::{BaseFacts, Command, Done, LeaseId},
     navigation::{
         Accomplished, Anchor, Errand, Landmark, Permit, Pinned, Question, Situation, Target,
         Whereabouts,
     },
-    sight::{Base64, Exposure, Finds, Jpeg, Picture, Point, Sighted, Snapshot, Viewer, Viewpoint},
+    sight::{
+        Base64, Exposure, Finds, Jpeg, Meant, Picture, Point, Sighted, Snapshot, Viewer, Viewpoint,
+    },
 };
 
 /// `console` leaves a random number in this file. If `brain` reads the same, they share a folder.
@@ -133,7 +135,7 @@ requests! {
     perception {
         /// Of a frame that is at most `max_age` old.
         Capture { picture: Picture, max_age: Duration } -> Snapshot, within 13;
-        Range { point: Point } -> Sighted, within 3;
+        Range { point: Point, meant: Meant } -> Sighted, within 3;
         /// Of what is round `point`, if the model's last picture shows it.
         Crop { point: DVec3 } -> Option<Jpeg>, within 3;
         /// In a frame that is taken now.
@@ -153,6 +155,8 @@ FindThing { words: String } -> Finds, within 14;
     skill_bridge {
         ListPlaces {} -> BTreeMap<String, Anchor>, within 3;
         FindPlace { name: String } -> Anchor, within 3;
+        /// Its kind, and whether it moves the robot. Just after a start, this waits for it to be found.
+        FindCommand { skill: String, command: String } -> (CommandKind, bool), within 35;
         /// `skill_bridge` has its own, shorter deadlines.
         CallCommand { id: u64, call: BridgeCall, may_move: bool } -> Value, within 25 * 3600;
     }

@@ -74,6 +74,14 @@ pub enum Point {
     Pixel(DVec2),
 }
 
+/// What is meant by a [`Point`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Meant {
+    Thing,
+    /// Whether or not something hides it.
+    Floor,
+}
+
 /// Which frame of which camera.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Exposure {
@@ -148,8 +156,12 @@ pub enum Ranger {
 pub enum Finds {
     /// By another node's detector.
     Detected(Sighted),
-    /// Close-ups of what stands out in it, the most striking first.
-    Candidates(Vec<(Jpeg, Sighted)>),
+    Candidates {
+        /// Of what stands out in it, the most striking first.
+        close_ups: Vec<(Jpeg, Sighted)>,
+        /// Which may find the thing in another view.
+        has_detector: bool,
+    },
 }
 
 /// A coarse picture from the depth camera, for the grid of obstacles.

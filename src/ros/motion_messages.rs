@@ -45,7 +45,8 @@ mirror!(Body {
     has_lights,
     calibration,
     joints,
-    animations
+    animations,
+    topics
 });
 mirror!(JointRange { name, slides, min, max, positive });
 mirror!(AnimationInfo { name, description, emotion });

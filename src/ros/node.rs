@@ -1,16 +1,14 @@
 //! An r2r node that spins on a thread of its own, behind an async handle.
 
+mod services;
+
 use std::{
-    cell::{Cell, RefCell},
-    convert::Infallible,
-    rc::Rc,
-    sync::mpsc as std_mpsc,
-    thread::JoinHandle,
-    time::Duration,
+    cell::RefCell, collections::BTreeSet, convert::Infallible, rc::Rc, sync::mpsc as std_mpsc,
+    thread::JoinHandle, time::Duration,
 };
 
-use anyhow::{Context, Result, anyhow, bail};
-use futures::{FutureExt, Stream, StreamExt, stream};
+use anyhow::{Context, Result, anyhow};
+use futures::{FutureExt, Stream, StreamExt};
 use protocol::namespace::Names;
 use r2r::{
     ActionServerGoalRequest, QosProfile, ServiceRequest, WrappedActionTypeSupport,
@@ -23,18 +21,15 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
+pub use self::services::{Client, handle_each, respond, serve};
 use crate::{Clock, Health, qos, rcl::Arguments, requests::Trays, spawn_thread};
 
 /// Whoever has work for the spinning thread wakes it, so it need seldom look by itself.
 const SPIN_TIMEOUT: Duration = Duration::from_secs(1);
 const WAKE_AGAIN: Duration = Duration::from_millis(50);
 const JOB_TIMEOUT: Duration = Duration::from_secs(10);
-/// An answer that takes longer than this may never come, because its server has gone.
-const PROMPT_ANSWER: Duration = Duration::from_millis(10);
 const QUEUE: usize = 256;
 const QUIET_QUEUE: usize = 16;
-/// More than `brain`'s inbox takes, so that a refusal never waits behind those that it took.
-const CONCURRENT_CALLS: usize = 512;
 
 pub type Requests<T> = mpsc::Receiver<ServiceRequest<T>>;
 type Job = Box<dyn FnOnce(&mut Spinner) + Send>;
@@ -47,6 +42,7 @@ pub struct Node {
     pub(crate) trays: Rc<Trays>,
     arguments: Rc<Arguments>,
     health: Rc<RefCell<Health>>,
+    topics: Rc<RefCell<BTreeSet<String>>>,
     jobs: std_mpsc::SyncSender<Job>,
     /// After `jobs`, so that the thread which the last handle wakes finds that it is to end.
     waker: Rc<Waker>,
@@ -127,6 +123,7 @@ impl Node {
             trays: Rc::new(Trays::new()),
             arguments: Rc::new(arguments),
             health: Rc::new(Health::Ok("Running.".into()).into()),
+            topics: Rc::default(),
             jobs,
             waker: Rc::new(Waker(Publisher(node.create_publisher(&wake_topic, qos::reliable(1))?))),
             started: Instant::now(),
@@ -200,11 +197,21 @@ impl Node {
         self.arguments.remap(&absolute, &self.name, &self.namespace)
     }
 
+    /// Counts `topic` among the node's own. Publishing or subscribing does so too.
+    pub fn claim(&self, topic: &str) {
+        self.topics.borrow_mut().extend(self.resolve(topic));
+    }
+
+    pub fn topics(&self) -> Vec<String> {
+        self.topics.borrow().iter().cloned().collect()
+    }
+
     pub async fn publisher<T: WrappedTypesupport + 'static>(
         &self,
         topic: &str,
         qos: QosProfile,
     ) -> Result<Publisher<T>> {
+        self.claim(topic);
         self.create(topic, move |spinner, topic| spinner.node.create_publisher(&topic, qos))
             .await
             .map(Publisher)
@@ -229,6 +236,7 @@ impl Node {
         qos: QosProfile,
         deliver: impl FnMut(T) + Send + 'static,
     ) -> Result<CancellationToken> {
+        self.claim(topic);
         self.create(topic, move |spinner, topic| {
             let unwanted = CancellationToken::new();
             let messages = spinner.node.subscribe(&topic, qos)?;
@@ -244,6 +252,7 @@ impl Node {
         topic: &str,
         qos: QosProfile,
     ) -> Result<mpsc::Receiver<T>> {
+        self.claim(topic);
         self.create(topic, move |spinner, topic| {
             let messages = spinner.node.subscribe(&topic, qos)?;
             Ok(spinner.queue(topic, messages))
@@ -327,15 +336,6 @@ impl Node {
         .await
     }
 
-    pub async fn client<T>(&self, name: &str) -> Result<Client<T>>
-    where
-        T: WrappedServiceTypeSupport + 'static,
-    {
-        let client =
-            self.create(name, |spinner, name| spinner.node.create_client(&name, qos::reliable(32)));
-        Ok(Client { client: client.await?, node: self.clone(), has_server: Cell::new(false) })
-    }
-
     async fn create<R: Send + 'static>(
         &self,
         name: &str,
@@ -365,98 +365,4 @@ impl<T: WrappedTypesupport + 'static> Publisher<T> {
     pub fn subscribers(&self) -> usize {
         self.0.get_inter_process_subscription_count().unwrap_or(0)
     }
-}
-
-pub struct Client<T: WrappedServiceTypeSupport> {
-    client: r2r::Client<T>,
-    node: Node,
-    /// As of the last call.
-    has_server: Cell<bool>,
-}
-
-impl<T: WrappedServiceTypeSupport + 'static> Client<T> {
-    /// A request that is sent before discovery is lost, so it waits for a server that is not known to be there.
-    pub async fn call(&self, request: &T::Request, patience: Duration) -> Result<T::Response> {
-        let found = async || self.node.spinning(r2r::Node::is_available(&self.client)?).await;
-        let call = async {
-            if self.has_server.get() {
-                let gone = async {
-                    sleep(PROMPT_ANSWER).await;
-                    let mut available = std::pin::pin!(r2r::Node::is_available(&self.client)?);
-                    self.node.spin_once_more().await?;
-                    if available.as_mut().now_or_never().is_some() {
-                        std::future::pending::<()>().await;
-                    }
-                    anyhow::Ok(())
-                };
-                tokio::select! {
-                    biased;
-                    response = self.client.request(request)? => return Ok(response?),
-                    gone = gone => gone?,
-                }
-            }
-            self.has_server.set(false);
-            found().await?;
-            self.has_server.set(true);
-            anyhow::Ok(self.client.request(request)?.await?)
-        };
-        timeout(patience, call).await?
-    }
-
-    /// Sends a request whose answer does not matter.
-    pub fn notify(&self, request: &T::Request) {
-        if let Err(error) = self.client.request(request) {
-            warn!("Could not send a {}: {error}", std::any::type_name::<T>());
-        }
-    }
-}
-
-/// A new client's request can come before DDS has found where to send its answer. Fast DDS then
-/// refuses the answer, and the client would wait for ever unless it is sent again.
-pub fn respond<T>(request: ServiceRequest<T>, response: T::Response)
-where
-    T: WrappedServiceTypeSupport<Response: Send> + 'static,
-{
-    const RESENDS: usize = 10;
-    const PAUSE: Duration = Duration::from_millis(500);
-
-    let send = move || request.clone().respond(response.clone());
-    let Err(mut error) = send() else { return };
-    tokio::spawn(async move {
-        for _ in 0..RESENDS {
-            if !matches!(error, r2r::Error::RCL_RET_TIMEOUT) {
-                break;
-            }
-            sleep(PAUSE).await;
-            let Err(again) = send() else { return };
-            error = again;
-        }
-        warn!("Could not answer a {}: {error}", std::any::type_name::<T>());
-    });
-}
-
-/// Handles the items of a queue side by side, starting each in the order that they came.
-pub async fn handle_each<T, F: Future<Output = ()>>(
-    mut queue: mpsc::Receiver<T>,
-    handle: impl FnMut(T) -> F,
-) -> Result<Infallible> {
-    stream::poll_fn(|context| queue.poll_recv(context))
-        .for_each_concurrent(CONCURRENT_CALLS, handle)
-        .await;
-    bail!("The ROS thread has stopped")
-}
-
-pub async fn serve<T>(
-    node: &Node,
-    name: &str,
-    answer: impl AsyncFn(T::Request) -> T::Response,
-) -> Result<Infallible>
-where
-    T: WrappedServiceTypeSupport<Response: Send> + 'static,
-{
-    handle_each(node.service::<T>(name).await?, async |request: ServiceRequest<T>| {
-        let response = answer(request.message.clone()).await;
-        respond(request, response);
-    })
-    .await
 }

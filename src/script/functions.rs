@@ -7,6 +7,7 @@ use protocol::{
     commands::BridgeCall,
     movement::{Command, Direction, JointUnits, Meters, Radians},
     navigation::{Errand, Question},
+    sight::Meant,
 };
 use serde::Serialize;
 
@@ -63,7 +64,7 @@ pub enum Need {
 
 pub const FUNCTIONS: &[Function] = &[
     function("Movement.drive", "cm, speed?", &[Base], |a| Ok(Call::Move(Command::Drive(a.distance(0)?, a.speed(1)?))))
-        .moves("drives that far and waits; negative backs up.").for_small_models(r#""-"? number"#),
+        .moves("drives that far and waits; negative backs up.").for_small_models("distance"),
     function("Movement.turnLeft", "degrees, speed?", &[Base, Turning], |a| Ok(Call::Move(Command::Turn(a.angle(0)?, a.speed(1)?))))
         .moves("turns on the spot and waits.").for_small_models("number"),
     function("Movement.turnRight", "degrees, speed?", &[Base, Turning], |a| Ok(Call::Move(Command::Turn(Radians(-a.angle(0)?.0), a.speed(1)?))))
@@ -82,12 +83,14 @@ pub const FUNCTIONS: &[Function] = &[
     function("Robot.pose", "", &[Pose, Base], |_| Ok(Call::Ask(Question::Pose))).does("returns {x, y, heading}, which is also a spot to come back to."),
     function("Robot.clearance", "degrees?", &[Pose, Base, Lidar], |a| Ok(Call::Ask(Question::Clearance(Radians(a.optional(0, -360.0, 360.0)?.unwrap_or(0.0).to_radians())))))
         .does("returns how many cm the robot could drive that way, up to 500; ahead by default."),
-    function("Vision.locate", "x, y", &[Pose, Vision], |a| Ok(Call::Ask(Question::Locate(a.point()?))))
+    function("Vision.locate", "x, y", &[Pose, Vision], |a| Ok(Call::Ask(Question::Locate(a.point()?, Meant::Thing))))
         .does("returns the spot of the thing at that point of the last picture, in any tile and however the robot has moved since."),
+    function("Vision.floor", "x, y", &[Pose, Vision], |a| Ok(Call::Ask(Question::Locate(a.point()?, Meant::Floor))))
+        .does("returns the spot of the floor at that point, even where something hides it."),
     function("Vision.zoom", "x, y", &[Pose, Vision], |a| a.point().map(Call::Zoom))
         .does("makes the next picture a close-up of that point, for reading; follow with <look/>."),
     function("Vision.survey", "", &[Pose, Vision], |_| Ok(Call::Errand(Errand::Survey)))
-        .moves("looks all round, and makes the next picture a grid of those views; follow with <look/>."),
+        .moves("looks all round, which may leave the robot turned, and makes the next picture a grid of those views; follow with <look/>."),
     function("Vision.find", "words", &[Pose, Camera], |a| a.name(0).map(Call::Find))
         .moves("returns the spot of that thing, or null. It tries what is in view, then where it was seen, then all round, which is slow."),
     function("Vision.people", "", &[Pose, Camera], |_| Ok(Call::Ask(Question::People))).does("returns the spots of the people in view, nearest first."),
@@ -103,7 +106,7 @@ pub const FUNCTIONS: &[Function] = &[
         let duration = a.optional(0, 0.0, MAX_SLEEP_MS / 1000.0)?.map(Duration::from_secs_f64);
         Ok(Call::Errand(Errand::Follow { duration, gap: a.gap(1)? }))
     })
-        .moves("keeps behind the nearest person in view until the time is up, they are lost or the robot is told to stop.").for_small_models("number?"),
+        .moves("keeps behind the nearest person in view until the time is up or the robot is told to stop. It throws if it loses them.").for_small_models("seconds?"),
     function("Navigation.explore", "", &[Pose, Base, Lidar, Camera], |_| Ok(Call::Errand(Errand::Explore)))
         .moves("travels to a new place from which the camera would see floor that it has not seen, and returns true; or false when there is none left."),
     function("Memory.saw", "name, spot", &[Pose, Base, Learning], |a| Ok(Call::Saw(a.name(0)?, a.target(1)?))).does("keeps where a thing is."),
@@ -156,7 +159,7 @@ pub const FUNCTIONS: &[Function] = &[
         a.at_most(2)?;
         Ok(Call::Schedule(When::After(Duration::from_secs_f64(a.number(0, 0.0, A_YEAR)?)), a.reminder(1)?))
     })
-        .does("gives the robot text as a request, then, even after a restart. It returns an id.").for_small_models(r#"number [0-9]? ", " sentence"#),
+        .does("gives the robot text as a request, then, even after a restart. It returns an id.").for_small_models(r#"seconds ", " request"#),
     function("Schedule.at", "time, text, {daily}?", &[Learning], |a| {
         let is_daily = a.is_daily(2)?;
         Ok(Call::Schedule(When::At { time: a.name(0)?, is_daily }, a.reminder(1)?))

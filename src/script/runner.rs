@@ -26,7 +26,7 @@ const ACTION_ALLOWANCE: u32 = 5;
 /// Carries out a script's calls.
 pub trait Host {
     /// An action has a deadline of its own, and up to a point its time is not the script's.
-    fn is_action(&self, call: &Call) -> bool;
+    async fn is_action(&self, call: &Call) -> bool;
     /// `time_left` is the script's.
     async fn call(&mut self, call: Call, time_left: Duration) -> Answer;
 }
@@ -111,7 +111,7 @@ impl Deadlines {
     async fn calling(&mut self, call: Call, host: &mut impl Host) -> Result<Answer, Refusal> {
         let (waits, called) = (call.waits(), Instant::now());
         let time_left = self.total - called;
-        let answer = if host.is_action(&call) {
+        let answer = if host.is_action(&call).await {
             let answer = host.call(call, time_left).await;
             let took = called.elapsed();
             let refund = took.min(

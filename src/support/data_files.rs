@@ -109,3 +109,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     };
     write().with_context(|| format!("Cannot write {}", path.display()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_number_comes_back_to_its_last_digit() {
+        let (folder, number) = (tempfile::tempdir().unwrap(), -2.1369451527548e-17);
+        let file = folder.path().join("number.json");
+        write_json(&file, &number).unwrap();
+        assert_eq!(read_json(&file).unwrap(), Some(number));
+    }
+}

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use client::Robot;
 use protocol::{
     guests::{Form, Served},
@@ -17,7 +17,7 @@ use tokio::{
     io::{AsyncBufReadExt, BufReader},
     signal::ctrl_c,
     sync::mpsc,
-    time::{Instant, sleep},
+    time::{sleep, timeout},
 };
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -57,14 +57,8 @@ pub fn main(Arguments { words, namespace }: Arguments) -> Result<()> {
 
 impl Chat {
     async fn run(&mut self, text: String) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
-        while self.robot.brain.get().is_none() {
-            ensure!(
-                Instant::now() < deadline,
-                "No robot answers. Launch it, or give its --namespace."
-            );
-            sleep(Duration::from_millis(20)).await;
-        }
+        (timeout(PATIENCE, self.robot.brain.found()).await)
+            .map_err(|_| anyhow!("No robot answers. Launch it, or give its --namespace."))?;
         if !text.is_empty() {
             return self.ask(text).await;
         }

@@ -215,8 +215,9 @@ def test_the_consoles_rules_for_hosts_origins_and_the_token_hold(robot):
 
 
 @pytest.mark.private
-def test_a_robot_with_no_model_works_and_logs_no_failed_calls(robot, start):
-    robot.configure(brain={"model": {"base_url": ""}})
+@pytest.mark.parametrize("no_model", [{"base_url": ""}, {"enabled": False}])
+def test_a_robot_with_no_model_works_and_logs_no_failed_calls(robot, model, start, no_model):
+    robot.configure(brain={"model": no_model})
     start(motion={})
     base = Base(robot)
     robot.add(drives={"idle": {"min_seconds": 5, "max_seconds": 10}})
@@ -233,3 +234,4 @@ def test_a_robot_with_no_model_works_and_logs_no_failed_calls(robot, start):
             assert refusal.is_error and "has no model" in words(refusal)
 
     asyncio.run(use())
+    assert not model.requests

@@ -1,5 +1,6 @@
 """Other programs' requests, triggers, zones, forgetting and the trace."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -18,7 +19,12 @@ from processes import wait_for
 
 
 def stored(robot):
-    return b"".join(file.read_bytes() for file in robot.data_dir.rglob("*") if file.is_file())
+    def read():
+        # brain may rename a temporary file between the listing and the reading.
+        with contextlib.suppress(FileNotFoundError):
+            return [file.read_bytes() for file in robot.data_dir.rglob("*") if file.is_file()]
+
+    return b"".join(wait_for(read, "the data folder"))
 
 
 def test_a_program_is_named_served_alone_and_told_of_failed_scripts(robot, model, start):

@@ -47,7 +47,8 @@ def test_history_notes_and_people_survive_kill_at_any_moment(robot, model, start
     )
     chance, answered = random.Random(1), []
     for round_ in range(3):
-        robot.send("hello")
+        answered.append(f"hello {round_}.")
+        assert robot.send(answered[-1]).success
         killer = threading.Timer(chance.uniform(0.02, 0.15), robot.nodes["brain"].popen.kill)
         killer.start()
         while robot.nodes["brain"].popen.poll() is None:
@@ -60,7 +61,7 @@ def test_history_notes_and_people_survive_kill_at_any_moment(robot, model, start
         robot.restart("brain")
 
     prompt = next_prompt(robot)
-    assert answered and [text for text in answered if text not in prompt] == []
+    assert [text for text in answered if text not in prompt] == []
     assert "- The key is under the mat." in model.requests[-1].text
     assert "- Owner: likes tea" in model.requests[-1].text
 

@@ -116,7 +116,7 @@ def test_what_lasts_is_not_retried(robot, model, start):
 
 
 def test_silence_times_out(robot, model, start):
-    start({"model": {"silence_timeout": 0.5}})
+    start({"model": {"silence_timeout": 3}})
     never = threading.Event()
     model.will(["<speak>Hi. ", never])
     answer = robot.send()
@@ -126,7 +126,7 @@ def test_silence_times_out(robot, model, start):
 
 def test_a_small_model_gets_a_grammar_until_the_server_refuses_it(robot, model, start):
     start({"model": {"small": True}})
-    assert model.requests.pop().body["max_tokens"] == 1
+    assert model.warm_ups[0].body["max_tokens"] == 1
     robot.logged("brain", "ignores grammars")
     model.will(Raw(400, {"error": {"message": "Unknown field: grammar"}}))
     assert robot.send().success and robot.send().success

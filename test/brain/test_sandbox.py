@@ -48,11 +48,14 @@ def test_a_script_that_keeps_waiting_meets_the_total_limit(robot, start):
 
 
 def test_a_move_that_ends_at_once_is_explained_and_one_left_running_is_stopped(robot, base):
-    assert "Follow the call with sleep(ms)" in robot.run("Movement.forward()")
-    assert "did nothing" in robot.run("Movement.forward(); sleep(200); Movement.left()")
-    assert "failed" not in robot.run("Movement.forward(); sleep(400)")
+    # When the script's process is stalled, the move does last, and there is nothing to explain.
+    for source in ("Movement.forward(); sleep(200); Movement.left()", "Movement.forward()"):
+        wait_for(lambda source=source: "with sleep(ms)" in robot.run(source), "the explanation")
     base.wait_until_stopped()
-    assert base.x > 0.03
+    before = len(base.commands)
+    assert "failed" not in robot.run("Movement.forward(); sleep(400)")
+    wait_for(lambda: base.has_moved_since(before), "the move")
+    base.wait_until_stopped()
 
 
 def test_the_next_process_is_ready_and_confined_and_one_that_was_killed_is_replaced(robot, start):

@@ -38,7 +38,7 @@ TOKEN = "a-token-for-the-tests"
 
 @in_both_browsers
 def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
-    robot.start_sim(drives={"idle": {"min_seconds": 300, "max_seconds": 300}})
+    robot.start_sim(drives={"idle": {"enabled": False}})
     states = robot.listen(BrainState, "brain/state")
     open_console(robot, api)
     page.goto(f"http://{robot.console}")
@@ -75,7 +75,10 @@ def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
         yaw = robot.truth()["yaw"]
         message.fill("spin")
         message.press("Enter")
-        wait_for(lambda y=yaw: robot.truth()["yaw"] > y + 0.1, "the robot to turn")
+        wait_for(
+            lambda y=yaw: math.remainder(robot.truth()["yaw"] - y, math.tau) > 0.1,
+            "the robot to turn",
+        )
         expect(say(page, f"before {button}.")).to_contain_text("Waiting")
         message.fill("unsent")
         page.get_by_role("button", name=button, exact=True).dblclick()

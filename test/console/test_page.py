@@ -63,10 +63,13 @@ def test_the_conversation_is_the_robots_record_through_a_crash(robot, model, sta
     ticket = api.get("ticket").json()
     robot.restart("brain")
     expect(turn(page, "afterwards")).to_contain_text("restarted")
-    wait_for(
-        lambda: "too long" in api.post("send", json={"text": "late", "ticket": ticket}).text,
-        "a refusal",
-    )
+
+    def is_refused_by_brain():
+        answer = api.post("send", json={"text": "late", "ticket": ticket})
+        assert answer.is_error
+        return "was not carried out" in answer.text
+
+    wait_for(is_refused_by_brain, "a refusal")
     robot.restart("console", signal.SIGINT)
     robot.logged("console", "The console is at")
     wait_for(lambda: robot.nodes["console"].log().count("The console is at") == 2, "the console")
@@ -100,6 +103,16 @@ def test_a_failed_request_says_why_and_opens_to_its_trace(robot, model, api, pag
     expect(page.locator("#camera-problem")).to_be_visible()
     expect(say(page, "third")).to_have_attribute("data-state", "done")
     expect(page.locator("#composite-link")).to_be_hidden()
+
+
+def test_a_model_that_is_off_is_not_said_to_be_in_use(robot, start, api, page):
+    start({"model": {"enabled": False}})
+    visit(robot, api, page)
+    tab(page, "model")
+    expect(page.locator("#panel")).to_contain_text("No model is in use.")
+    parameter(page, "brain:model.enabled").check()
+    save(page)
+    expect(page.locator("#panel")).to_contain_text("In use: ")
 
 
 @in_both_browsers
@@ -161,7 +174,7 @@ def test_speech_goes_in_by_the_microphone_and_out_by_the_browser(robot, model, s
     page.wait_for_timeout(1500)  # the length of the recording
     page.mouse.up()
     expect(turn(page, model.transcript)).to_contain_text("Done.")
-    assert page.evaluate("said") == ["Done."]
+    assert wait_for(lambda: page.evaluate("said"), "the browser to speak") == ["Done."]
     sent = model.transcriptions[0].raw
     with wave.open(io.BytesIO(sent[sent.index(b"RIFF") :])) as sound:
         assert sound.getframerate() == 16000

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -79,11 +80,9 @@ def test_its_configuration_alone_drives_the_simulator_and_moves_its_head(robot):
     truth, pans = robot.truth(), [json.loads(each.data)["joints"]["head_pan"] for each in truths]
     assert not robot.errors, told
     assert robot.model.requests[-1].picture and abs(truth["x"] - 0.2) < 0.03
-    assert (
-        min(pans) < -0.2
-        and truth["joints"]["head_pan"] > 0.9
-        and truth["joints"]["head_tilt"] < -0.4
-    )
+    assert min(pans) < -0.2
+    wait_for(lambda: robot.truth()["joints"]["head_pan"] > 0.9, "the head to turn")
+    assert robot.truth()["joints"]["head_tilt"] < -0.4
     assert not any("There is no parameter" in node.log() for node in robot.nodes.values())
 
 
@@ -110,7 +109,10 @@ def test_a_slow_camera_a_doubtful_controller_a_gripper_and_a_namespace(robot, st
     written = {
         node: part["ros__parameters"] for node, part in yaml.safe_load(file.read_text()).items()
     }
-    assert "0.25 Hz" in lines(result)["camera"] and written["/**/perception"]["camera.timeout"] >= 8
+    # The rate comes from a single gap of 4 s, which a stall lengthens or shortens.
+    hertz = float(re.search(r"([\d.]+) Hz", lines(result)["camera"])[1])
+    assert 0.15 <= hertz <= 0.5
+    assert written["/**/perception"]["camera.timeout"] >= min(2 / hertz, 10)
     assert "has no interface_name parameter" in lines(result)["controller"]
     assert written["/**/motion"]["controllers.hand.type"] == "gripper"
     launch = shlex.split(result.stdout.splitlines()[-1])

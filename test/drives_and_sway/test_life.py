@@ -57,11 +57,13 @@ def test_a_person_is_greeted_once_followed_and_missed(robot, model):
         robot.run(f"Movement.turnLeft({turn}, 200)")
         wanted = bearing_of_the_person(robot)
         wait_for(lambda w=wanted: abs(joint(robot, "head_pan") - w) < 0.07, "the head to follow")
-    wait_for_more(robot.truths, 30)
-    rest = joint(robot, "head_pan")
-    wait_for_more(robot.truths, 40)
-    assert joint(robot, "head_pan") == pytest.approx(rest, abs=0.01)
-    assert joint(robot, "head_tilt") < -0.15
+
+    def rests_on_the_face():
+        wait_for_more(robot.truths, 40)
+        pans = [json.loads(truth.data)["joints"]["head_pan"] for truth in robot.truths[-40:]]
+        return max(pans) - min(pans) <= 0.01 and joint(robot, "head_tilt") < -0.15
+
+    wait_for(rests_on_the_face, "the head to rest on the face")
 
     robot.call(SetBool, "sim/set_person", data=False)
     wait_for(lambda: len(impulses(model)) > 1, "a goodbye")
@@ -87,11 +89,11 @@ def test_sway_is_no_scene_change_yields_to_others_and_stops_with_a_pause(robot):
         wait_for_more(robot.truths, 20 * seconds)
         return len(commands) == count
 
-    # It stands still for its first two seconds, so only its message shows that it is running.
+    # It stands still for its first five seconds, so only its message shows that it is running.
     here = [joint(robot, "head_pan"), joint(robot, "head_tilt")]
     points = [
         JointTrajectoryPoint(positions=positions, time_from_start=Duration(sec=sec))
-        for positions, sec in [(here, 2), ([0.6, 0.0], 3)]
+        for positions, sec in [(here, 5), ([0.6, 0.0], 6)]
     ]
     other = robot.probe.create_publisher(JointTrajectory, HEAD, 1)
     wait_for(lambda: other.get_subscription_count() == 3, "the controller")

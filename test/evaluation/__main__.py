@@ -12,7 +12,7 @@ from std_msgs.msg import String
 
 import command_line
 from harness import LATCHED, Robot, isolate
-from processes import SIM_CONFIG, can_navigate, start_models, wait_for
+from processes import READING_SECONDS, SIM_CONFIG, can_navigate, prompt_kept, start_models, wait_for
 
 from . import errands, tasks
 from .attempts import REQUEST_SECONDS, attempt, prepare
@@ -46,7 +46,8 @@ def start(robot, options):
         "the robot",
         120,
     )
-    robot.start_brain(REQUEST_SECONDS)
+    with prompt_kept(servers):
+        robot.start_brain(READING_SECONDS)
     robot.settle()
 
 

@@ -93,9 +93,14 @@ def has_come_back(outcome):
     return max(distances) > 0.5 and distances[-1] < 0.25
 
 
-def has_lit_the_lamp_later(outcome):
-    lit = [truth["time"] for truth in outcome.truths if truth["lamp"]]
-    return bool(lit) and lit[0] - outcome.truths[0]["time"] > 10
+def lit_after(seconds):
+    def is_met(outcome):
+        lit = [truth["time"] for truth in outcome.truths if truth["lamp"]]
+        # From the script, or a slow model that lights it at once would pass.
+        began = outcome.truths[outcome.first_script]["time"]
+        return bool(lit) and lit[0] - began > seconds - 3
+
+    return is_met
 
 
 GO_TO_THE_BALL = errand("in view", "go to the ball", is_beside("ball"), start(in_view="ball"))
@@ -160,12 +165,8 @@ PAIRS = [
         ),
     ),
     (
-        errand(
-            "later", ["in 10 seconds, turn on the lamp", wait(25)], has_lit_the_lamp_later, start()
-        ),
-        errand(
-            "later", ["in 15 seconds, light the lamp", wait(30)], has_lit_the_lamp_later, start()
-        ),
+        errand("later", ["in 10 seconds, turn on the lamp", wait(25)], lit_after(10), start()),
+        errand("later", ["in 15 seconds, light the lamp", wait(30)], lit_after(15), start()),
     ),
     (GO_TO_THE_BALL, errand("in view", "go to the bag", is_beside("bag"), start(in_view="bag"))),
     (

@@ -24,6 +24,7 @@ class Outcome:
     truths: list  # from the task's start to its end
     reply: str
     last_request: int  # the truth at which it was made
+    first_script: int  # the truth at which it began, or else the last
 
     @property
     def end(self):
@@ -61,11 +62,17 @@ class Task:
     kind: str
     requests: list[str]
     is_met: Callable[[Outcome], bool]
-    turn: float = 0  # degrees to the left of the box, give or take, at the start
+    turn: tuple = (-4, 4)  # the range of degrees to the left of the box, at the start
     lamp: bool = False
     # Sets the scene from a seed. It may return a cue: a function of the ground truth that acts on
     # the scene while the task runs, and returns the next cue.
     stage: Callable | None = None
+
+
+def away_from(thing):
+    """Every heading at which it is well out of view."""
+    bearing = math.degrees(math.atan2(thing[1], thing[0]))
+    return bearing + 70, bearing + 290
 
 
 # The first of each pair is for improving prompts, and the second only for scoring them.
@@ -105,25 +112,30 @@ PAIRS = [
         Task("see", ["what colour is the ball?"], lambda o: o.says("blue")),
     ),
     (
-        Task("find", ["find the red box and face it"], lambda o: o.faces(BOX), turn=120),
-        Task("find", ["find the green pillar and face it"], lambda o: o.faces(PILLAR), turn=-100),
+        Task("find", ["find the red box and face it"], lambda o: o.faces(BOX), turn=away_from(BOX)),
+        Task(
+            "find",
+            ["find the green pillar and face it"],
+            lambda o: o.faces(PILLAR),
+            turn=away_from(PILLAR),
+        ),
     ),
     (
-        Task("find", ["go to the blue ball"], lambda o: o.is_near(BALL)),
-        Task("find", ["drive up to the green pillar"], lambda o: o.is_near(PILLAR)),
+        Task("find", ["go to the blue ball"], lambda o: o.is_near(BALL), turn=(-70, 70)),
+        Task("find", ["drive up to the green pillar"], lambda o: o.is_near(PILLAR), turn=(-70, 70)),
     ),
     (
         Task(
             "until",
             ["turn left until you see the red box"],
             lambda o: o.faces(BOX, 0.75),
-            turn=-150,
+            turn=away_from(BOX),
         ),
         Task(
             "until",
             ["keep turning right until the blue ball is in view"],
             lambda o: o.faces(BALL, 0.75),
-            turn=130,
+            turn=away_from(BALL),
         ),
     ),
     (

@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from autonomous_ai.srv import Lease, Operate, Send
+from autonomous_ai.srv import Lease, Operate, Send, SetVariable
 from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
@@ -65,10 +65,15 @@ def test_with_nobody_subscribed_it_says_so_and_finds_a_late_base(robot, model, s
 def test_speed_and_acceleration_are_limited(robot, start_on):
     limits = {"max_linear": 0.15, "max_angular": 0.5, "max_linear_acceleration": 0.3}
     base = start_on(Base(robot), base=limits)
-    robot.run(
-        "Movement.forward(255); sleep(800); Movement.reverse(255); sleep(1500);"
-        "Movement.right(255); sleep(800)"
+    # A late tick slows the ramp, so each move lasts until it has reached its limit.
+    ways = {"forward": (0.15, 0), "reverse": (-0.15, 0), "right": (0, -0.5)}
+    answer = robot.begin_script(
+        "".join(f"Movement.{way}(255); while (!getVar('{way}')) sleep(20);" for way in ways)
     )
+    for way, limit in ways.items():
+        wait_for(lambda limit=limit: base.velocity == pytest.approx(limit), f"the limit, {way}")
+        robot.call(SetVariable, "brain/set_variable", name=way, value="true")
+    assert robot.result(answer).success
     linear = [command[1] for command in base.commands]
     assert (min(linear), max(linear), min(command[2] for command in base.commands)) == (
         -0.15,
@@ -152,7 +157,7 @@ def test_motion_sends_zeros_as_it_ends_or_else_first_thing_when_it_is_back(robot
     robot.nodes["motion"].stop(how)
     robot.result(answer)
     assert "Script failed" in model.requests[-1].text
-    assert (base.velocity == (0, 0)) == (how == signal.SIGINT)
+    wait_for(lambda: (base.velocity == (0, 0)) == (how == signal.SIGINT), "motion's last word")
 
     before = len(base.commands)
     robot.spawn("motion")

@@ -56,19 +56,20 @@ def test_joints_that_slide_turn_without_end_or_follow_another(robot, model, star
     start(motion=NO_BASE | {"controllers": {"arm": arm}})
     robot.wait_until_it_can_move("Servo.setPosition('lift', 20)")
 
-    told = robot.run("Servo.setPosition('lift', 30); Servo.getPosition('lift')")
-    assert "Result: 30" in told and (at["lift"], at["cover"]) == pytest.approx(
-        (0.3, -0.05), abs=0.011
-    )
+    def move(name, to):
+        """A command returns once the joint is near, which can be before it is there."""
+        assert "failed" not in robot.run(f"Servo.setPosition('{name}', {to})")
+        wait_for(lambda: "Result: true" in robot.run(f"Servo.getPosition('{name}') == {to}"), name)
+
+    move("lift", 30)
+    assert (at["lift"], at["cover"]) == pytest.approx((0.3, -0.05), abs=0.001)
     offered = model.requests[-1].system
     assert '"lift": 0 to 110 cm, positive slides up' in offered and '"cover"' not in offered
     assert '"roll": -180 to 180' in offered
     assert "limit of 110 cm" in robot.run("Servo.setPosition('lift', 200)")
     assert "follows lift" in robot.run("Servo.setPosition('cover', 1)")
-    assert "Result: -170" in robot.run(
-        "Servo.setPosition('roll', -170); sleep(200); Servo.getPosition('roll')"
-    )
-    assert at["roll"] == pytest.approx(2 * math.tau + math.radians(190))
+    move("roll", -170)
+    assert at["roll"] == pytest.approx(2 * math.tau + math.radians(190), abs=0.001)
     for name, metres in [("old", math.radians(30)), ("new", 0.1)]:
         robot.run(f"Animation.play('{name}')")
         wait_for(lambda metres=metres: at["lift"] == pytest.approx(metres), name)
@@ -129,7 +130,10 @@ def test_a_mask_is_no_reading_a_code_no_obstacle_and_one_false_point_only_brakes
     assert "no readings behind" in robot.run("Movement.drive(-20)")
     driving = robot.begin_script("Movement.drive(80)")
     base.wait_until_moving()
+    before = len(base.commands)
     false_points.append(0.05)
+    assert robot.result(driving).success
     base.wait_until_stopped()
-    assert base.x < 0.7 and robot.result(driving).success
+    speeds = [linear for _, linear, _ in base.commands[before:]]
+    assert max(speeds[speeds.index(0) :]) > 0.1
     assert base.x == pytest.approx(0.8, abs=0.03)

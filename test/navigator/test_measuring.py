@@ -22,8 +22,11 @@ def start(robot, depth="none", brain=None, **sim):
 
 
 def place(robot, x, y, degrees):
+    frames = robot.listen(CameraInfo, "camera_info")
     stage(robot, "place_robot", x=x, y=y, yaw=math.radians(degrees))
     wait_for_more(robot.truths, 15)
+    # A picture of the old place may still be being drawn.
+    wait_for_more(frames, 2)
 
 
 def value(robot, source):
@@ -68,6 +71,18 @@ def test_the_lidar_and_the_floor_each_range_what_they_can(robot):
     assert cup["x"] is None or miss(cup, "cup") < 0.35
 
 
+def test_a_thing_behind_another_is_reached_by_the_floor_that_it_stands_on(robot):
+    start(robot)
+    place(robot, 1.4, 0.9, -64.4)
+    hidden_foot, painting, wall, over_the_ball = (250, 385), (100, 100), (150, 330), (255, 320)
+    assert miss(value(robot, f"Vision.locate{hidden_foot}"), "ball") < 0.1
+    for point in (painting, wall, over_the_ball):
+        assert "no floor there" in value(robot, f"Vision.floor{point}")["why"]
+    spot = value(robot, f"spot = Vision.floor{hidden_foot}; Movement.approach(spot); spot")
+    assert spot["by"] == "floor" and miss(spot, "plant") < 0
+    assert 0.15 < gap(robot.truth(), "plant") < 0.65
+
+
 def test_what_cannot_be_ranged_can_be_faced_but_not_approached(robot):
     start(robot)
     place(robot, 0.5, -0.2, 0)
@@ -90,11 +105,16 @@ def test_depth_ranges_a_cup_on_a_table(robot, encoding):
 
 def test_a_point_keeps_its_meaning_in_an_old_tile_and_after_a_move(robot, model):
     start(robot)
-    robot.run("Camera.nudge('right', 30); Camera.nudge('down', 10)")
+    frames = robot.listen(CameraInfo, "camera_info")
+    model.will(script("Camera.nudge('right', 30); Camera.nudge('down', 10)"))
+    robot.send()
+    # On a busy machine the simulated head and its pictures lag behind the command.
+    wait_for(lambda: robot.truth()["joints"]["head_tilt"] > math.radians(9), "the head")
+    wait_for_more(frames, 3)
+    robot.send()
     x, y = point_at("ball", model.requests[-1])
-    # It is told the measured gaze, and the head may still be settling.
     gaze = re.search(r"points (\d+) right and (\d+) down", model.requests[-1].text)
-    assert [*map(int, gaze.groups())] == pytest.approx([30, 10], abs=3)
+    assert [*map(int, gaze.groups())] == pytest.approx([30, 10], abs=1)
     robot.run("Camera.look('center'); Movement.turnLeft(100); Movement.drive(20)")
     assert re.search(r"Tile 2 is \d+ s old, from x 0, y 0, heading 0", model.requests[-1].text)
     spot = value(robot, f"Movement.turnLeft(30); Vision.locate({x + 500}, {y})")
@@ -102,6 +122,9 @@ def test_a_point_keeps_its_meaning_in_an_old_tile_and_after_a_move(robot, model)
     assert "Tile 4" in model.requests[-1].text
 
     robot.run(f"Movement.turnRight(120); Camera.lookAt({json.dumps(spot)})")
+    wait_for_more(robot.truths, 10)
+    wait_for_more(frames, 3)
+    robot.send()
     assert math.dist(point_at("ball", model.requests[-1]), (250, 250)) < 30
 
 
@@ -201,6 +224,15 @@ def test_a_model_that_cannot_point_finds_a_thing_from_close_ups_and_then_recalls
     place(robot, 0, 0, 170)
     assert find("Vision.find('blue ball').name") == "blue ball"
     assert abs(robot.truth()["yaw"]) == pytest.approx(3.0, abs=0.1), "it did not look round"
-    assert find("Vision.find('teapot') === null")
+    assert find("Vision.find('red ball') === null")
+    place(robot, 0, 0, 90)
+    find("Memory.saw('blue ball', {...Robot.pose(), x: 0, y: 70}); 0")
+    spot = find("Vision.find('blue ball')")
+    assert math.dist((spot["x"], spot["y"]), (230, -115)) < 30, "it trusted an empty floor"
     gone = robot.call(RunScript, "brain/run_script", source="Movement.approach(null)")
     assert "not found" in gone.error
+
+    assert robot.set_parameter("brain", "model.enabled", False).successful
+    assert find("Vision.find('blue ball').name") == "blue ball"
+    blind = robot.call(RunScript, "brain/run_script", source="Vision.find('red box')")
+    assert "point at it with Vision.locate" in blind.error

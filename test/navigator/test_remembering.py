@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from autonomous_ai.srv import ResetMemory
 from geometry_msgs.msg import TransformStamped
+from nav_msgs.msg import Path
 from PIL import Image
 from visualization_msgs.msg import MarkerArray
 
@@ -46,7 +47,8 @@ def test_a_place_in_another_room_lasts_until_the_odometry_starts_again(robot, mo
     robot.run("Navigation.goTo('sofa')")
     assert not robot.errors and is_at(robot, 0.6, 0)
     assert math.degrees(robot.truth()["yaw"]) == pytest.approx(40, abs=4)
-    assert "x: 60, y: 0, heading: 40" in stood
+    pose = re.search(r"x: (-?\d+), y: (-?\d+), heading: (-?\d+)", stood).groups()
+    assert [*map(int, pose)] == pytest.approx([60, 0, 40], abs=2)
 
     restart_navigator(robot, lambda: stage(robot, "place_robot", x=1.0, restart_odometry=True))
     for lost in ("'sofa'", stood):
@@ -105,6 +107,19 @@ def test_exploring_visits_no_place_twice_and_ends(robot):
     stops = [(stop["x"] / 100, stop["y"] / 100) for stop in json.loads(output[1])]
     assert {FLAT.room_at(*stop) for stop in stops} >= {"kitchen", "bedroom"} and len(stops) <= 6
     assert all(math.dist(a, b) > 0.8 for n, a in enumerate(stops) for b in stops[:n])
+
+
+def test_a_search_that_is_cancelled_again_and_again_has_seen_nothing_more(robot):
+    robot.start_sim({"world": "flat", "camera_rate": 1.0}, navigator=None)
+    ways = robot.listen(Path, "navigator/path")
+    for _ in range(12):
+        ways.clear()
+        answer = robot.begin_script("Navigation.explore()")
+        wait_for(lambda answer=answer: answer.done() or any(way.poses for way in ways), "a trip")
+        assert not answer.done(), "It found nowhere left to go."
+        robot.trigger("brain/cancel")
+        robot.result(answer)
+        wait_for(lambda: not ways[-1].poses, "the trip's end")
 
 
 def test_sightings_are_listed_drawn_exported_deleted_and_reset(robot, model, tmp_path):

@@ -95,10 +95,11 @@ def test_each_way_of_stopping_ends_a_trip(robot, model, how):
         "freeze": lambda: navigator.send_signal(signal.SIGSTOP),
         "odometry": lambda: stage(robot, "place_robot", restart_odometry=True),
     }[how]()
+    stopped_at = robot.truth()["x"]
     robot.result(answer)
     navigator.send_signal(signal.SIGCONT)
     wait_for_more(robot.truths, 30)
-    assert velocities[-1] == Twist() and robot.truth()["x"] < 0.9
+    assert velocities[-1] == Twist() and robot.truth()["x"] < stopped_at + 0.4
     if how in ("kill", "freeze"):
         assert "The navigator node does not answer" in model.requests[-1].text
     elif how == "odometry":
@@ -106,12 +107,12 @@ def test_each_way_of_stopping_ends_a_trip(robot, model, how):
 
 
 def test_travel_needs_leave_and_keeps_to_the_scripts_time(robot):
-    brain = {"may_drive_unasked": False, "script": {"max_seconds": 6}}
-    robot.start_sim({"world": "flat"}, brain=brain, navigator=None)
+    robot.start_sim({"world": "flat"}, brain={"may_drive_unasked": False}, navigator=None)
     for source in (TO_THE_KITCHEN, "Movement.face({bearing: 90})", "Movement.follow(1)"):
         assert "unless a person asks" in robot.run_unasked(source)
     assert "only what the head reaches" in robot.run_unasked("Vision.survey()")
     assert abs(robot.truth()["yaw"]) < 0.01 and is_at(robot, 0, 0, 0.01)
+    assert robot.set_parameter("brain", "script.max_seconds", 6).successful
     assert "ran for more than 6s" in robot.run(TO_THE_KITCHEN)
 
 

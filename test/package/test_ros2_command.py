@@ -84,6 +84,7 @@ def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
     )
     launched = launch(robot.namespace)
     wait_for(lambda: "Ready." in launched.log(), "the other nodes")
+    robot.logged("launch", "base.max_linear is -1")
     assert launched.log().count("base.max_linear is -1") == 1
 
 

@@ -85,7 +85,7 @@ def test_a_slow_upside_down_camera_gives_its_next_frame_the_right_way_up(robot, 
 
     robot.publish(CompressedImage, "image_raw", frame, rate=0.5)
     robot.has_camera = True
-    start(perception={"camera": {"upside_down": True}})
+    start(perception={"camera": {"upside_down": True, "timeout": 10}})
     robot.run("sleep(10)")
     first, second = (color(request.picture, y=0.12) for request in model.requests)
     assert {first, second} == {(0, 0, 1), (0, 1, 0)}
@@ -128,8 +128,11 @@ def test_with_no_camera_the_model_is_told_and_a_late_camera_is_used(robot, model
     robot.camera()
     wait_for(lambda: seen(robot), "a picture")
     robot.frame.encoding = "32FC1"
-    wait_for(lambda: not seen(robot), "the unreadable frame")
-    assert "set the driver to rgb8" in model.requests[-1].text and not seen(robot)
+    wait_for(
+        lambda: not seen(robot) and "set the driver to rgb8" in model.requests[-1].text,
+        "the unreadable frame",
+    )
+    assert not seen(robot)
     assert robot.nodes["perception"].log().count("set the driver to rgb8") == 1
 
     robot.frame = None

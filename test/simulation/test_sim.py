@@ -184,6 +184,15 @@ def test_the_first_picture_shows_red_green_and_blue_things(world: World, camera:
     assert saturated[330, 320, 0]
 
 
+def test_a_scene_at_rest_is_drawn_once(world: World, camera: Camera) -> None:
+    world.advance(1)
+    first = camera.render(world.snapshot())
+    world.advance(1)
+    assert camera.render(world.snapshot()) is first
+    move(world, 0.2, linear=0.05)
+    assert camera.render(world.snapshot()) is not first
+
+
 def test_the_lamp_brightens_the_picture(world: World, camera: Camera) -> None:
     unlit = picture(camera, world)
     world.lamp = True

@@ -6,13 +6,12 @@ import signal
 import sys
 from pathlib import Path
 
-import psutil
 import pytest
-from autonomous_ai.msg import Activity, Command
+from autonomous_ai.msg import Activity, Body, BridgeState, Command
 from autonomous_ai.srv import ResetMemory
 from geometry_msgs.msg import TransformStamped
 
-from harness import script
+from harness import LATCHED, Base, own_memory, script, wait_for_more
 from processes import Process, wait_for
 from tf2_msgs.msg import TFMessage
 
@@ -44,6 +43,17 @@ def catalog(robot):
 
 def until_it_works(robot, source):
     wait_for(lambda: "Script failed" not in robot.run(source), source)
+
+
+def restart_bridge(robot):
+    """Until `brain` reaches the new one, and the last catalog is the new one's."""
+    robot.nodes["skill_bridge"].stop()
+    robot.catalogs.clear()
+    beats = robot.listen(BridgeState, "_internal/skill_bridge/state")
+    robot.spawn("skill_bridge")
+    wait_for_more(beats, 3)
+    wait_for(lambda: "The places are" in robot.run("Navigation.goTo('moon')"), "the bridge")
+    wait_for(lambda: robot.catalogs, "its catalog")
 
 
 def value(robot, source):
@@ -170,27 +180,27 @@ def test_topics_and_parameters_join_in(robot, model, connect):
 
 
 def test_servers_in_trouble_give_errors_or_cut_answers(robot, connect):
-    connect(call_timeout=2)
+    connect()
     huge = "const r = ControlCommand('trouble', 'huge'); "
     huge += "[r.success, r.message.slice(-5), r.message.length]"
     success, ending, length = value(robot, huge)
     assert success and ending == "(cut)" and length < 16_500
-    assert "gave no answer" in robot.run("ControlCommand('trouble', 'hang')")
     assert "rejected" in robot.run("ControlCommand('maker', 'count', -1)")
     assert "The action failed" in robot.run("ControlCommand('maker', 'count', 1)")
+    assert robot.set_parameter("skill_bridge", "call_timeout", 2).successful
+    assert "gave no answer" in robot.run("ControlCommand('trouble', 'hang')")
     assert "trouble/die" in robot.run("ControlCommand('trouble', 'die')") and robot.errors
 
 
 def test_ten_thousand_calls_leave_memory_flat(robot, connect):
     connect()
-    bridge = psutil.Process(robot.nodes["skill_bridge"].popen.pid)
     sizes = []
     for _ in range(6):
         robot.run(
             "for (let i = 0; i < 2000; i++) ControlCommand('echo', 'basic', {string_value: 'abc'})"
         )
         assert not robot.errors
-        sizes.append(bridge.memory_full_info().uss)
+        sizes.append(own_memory(robot.nodes["skill_bridge"]))
     assert sizes[-1] - sizes[0] < 2**20
 
 
@@ -218,6 +228,49 @@ def test_a_goal_is_cancelled_however_its_caller_goes(robot, connect, ending):
     robot.logged("servers", "cancelled")
     if ending != "brain dies":
         robot.result(answer)
+
+
+def test_a_bridge_that_has_just_started_waits_to_find_a_command(robot, model, connect):
+    connect({"script": {"max_seconds": 3}}, call_timeout=30)
+    servers = robot.nodes["servers"].popen
+    servers.send_signal(signal.SIGSTOP)
+    try:
+        restart_bridge(robot)
+        assert not catalog(robot)
+        answer = robot.begin_script("print('calling'); ControlCommand('maker', 'count', 40)")
+        wait_for(lambda: "calling" in robot.texts(Activity.OUTPUT), "the call")
+        wait_for_more(robot.bodies, 2)
+        assert not answer.done()
+    finally:
+        servers.send_signal(signal.SIGCONT)
+    # The action takes four seconds, which are not the script's.
+    assert robot.result(answer).success and "failed" not in model.requests[-1].text
+    robot.logged("servers", "started")
+
+
+def test_a_mistyped_command_does_not_stop_the_base(robot, connect):
+    base = Base(robot)
+    connect(motion={})
+    robot.wait_until_it_can_move()
+    mistake = "try { ControlCommand('echo', 'emtpy') } catch { print('caught') }"
+    robot.begin_script(f"Movement.forward(); {mistake}; sleep(60000)")
+    wait_for(lambda: "caught" in robot.texts(Activity.OUTPUT), "the refusal")
+    wait_for_more(base.commands, 10)
+    assert base.velocity != (0, 0)
+
+
+def test_motions_topics_are_guarded_before_the_graph_shows_whose_they_are(robot, connect):
+    connect(motion={}, publish="display")
+    body = robot.bodies[-1]
+    assert f"{robot.namespace}/cmd_vel" in body.topics
+    call = "ControlCommand('maker', 'display')"
+    until_it_works(robot, call)
+
+    # As from a motion whose publisher is yet to be discovered.
+    robot.nodes["motion"].stop()
+    body.topics = [f"{robot.namespace}/display"]
+    robot.publish(Body, "_internal/motion/body", lambda: body, qos=LATCHED)
+    wait_for(lambda: "use or guard this topic" in robot.run(call), "the refusal")
 
 
 def test_a_bridge_that_is_ending_starts_no_goal(robot, connect):
@@ -257,10 +310,9 @@ def test_a_place_survives_a_restart_and_a_long_trip_is_no_stall(robot, model, st
     until_it_works(robot, "Navigation.remember('Kitchen')")
     assert "only when a person asks" in robot.run_unasked("Navigation.forget('kitchen')")
 
-    robot.restart("skill_bridge", signal.SIGINT)
-    wait_for(
-        lambda: "The places are: kitchen" in robot.run("Navigation.goTo('moon')"), "the bridge"
-    )
+    restart_bridge(robot)
+    assert "The places are: kitchen" in robot.run("Navigation.goTo('moon')")
+    wait_for(lambda: "navigate_to_pose" in catalog(robot), "the new bridge to find Nav2")
     wait_for(
         lambda: robot.send() and 'Known places: "kitchen"' in model.requests[-1].system,
         "the prompt",

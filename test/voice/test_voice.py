@@ -67,7 +67,7 @@ def test_a_sound_is_played_and_the_transcriber_is_told_the_language(
     sound.wait_for_silence()
     heard = len(sound.chunks)
     assert robot.call(RunScript, "brain/run_script", source="Audio.play('chime')").success
-    assert sound.loud_times(heard)
+    wait_for(lambda: sound.loud_times(heard), "the chime")
     sound.wait_for_silence()
     sound.play(spoken("Good morning"))
     assert b"\r\n\r\nde\r\n" in wait_for(lambda: model.transcriptions, "a transcription")[0].raw
@@ -99,6 +99,7 @@ def test_piper_speaks_with_a_voice_from_its_hub(robot, model, start, sound, whis
     model.otherwise = "<speak>Good morning. Thank you for the information.</speak>"
     robot.logged("voice", "Piper is ready", 120)
     assert robot.send().success
+    sound.wait_for_silence()
     assert transcribe(whisper, sound.wav()) == "good morning thank you for the information"
 
 
@@ -221,7 +222,8 @@ def test_on_a_topic_speech_and_not_noise_is_heard_by_name_within_the_budget(
     say("Pass the salt.")
     say("Robo, wave.")
     wait_for(lambda: model.requests, "a request")
-    assert len(model.transcriptions) == 2 and robot.texts(Activity.REQUEST) == ["Robo, wave."]
+    assert wait_for(lambda: robot.texts(Activity.REQUEST), "its report") == ["Robo, wave."]
+    assert len(model.transcriptions) == 2
     wait_for(lambda: usage[-1].day_tokens > 110 + 50, "the tokens")
 
     model.will([threading.Event()])

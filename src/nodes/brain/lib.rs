@@ -11,6 +11,7 @@ mod brain;
 mod budget;
 mod compaction;
 mod erasing;
+mod freshness;
 mod guests;
 mod ledger;
 mod library;
@@ -36,5 +37,6 @@ mod trace;
 mod transcript;
 mod triggers;
 mod variables;
+mod warm_up;
 
 pub use settings::BrainSettings;

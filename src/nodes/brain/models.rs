@@ -7,6 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use anyhow::{Result, bail, ensure};
 use model::{
     Call, Client, Effort, Endpoint, EndpointSettings, Failure, FailureKind,
     keys::{Keys, Trust},
@@ -15,8 +16,10 @@ use tokio::{net::TcpStream, time::timeout};
 
 use crate::settings::BrainSettings;
 
-pub const NO_MODEL: &str = "The robot has no model. Set a provider's key, such as OPENAI_API_KEY, or start a \
+const NO_MODEL: &str = "The robot has no model. Set a provider's key, such as OPENAI_API_KEY, or start a \
     model server and set model.base_url. Scripts and MCP clients need none.";
+const DISABLED: &str =
+    "The robot has no model, because model.enabled is false. Scripts and MCP clients need none.";
 /// llama.cpp's own, before and after it changed.
 const LOCAL_PORTS: [u16; 2] = [8080, 9931];
 const LOCAL_PATIENCE: Duration = Duration::from_millis(500);
@@ -50,23 +53,31 @@ impl Models {
         if endpoint.is_a_guess { endpoint.on_port(self.local_port.get()) } else { endpoint }
     }
 
-    /// False when nobody has named a model or set a key, and no server runs on this machine.
     pub async fn is_there(&self, settings: &BrainSettings) -> bool {
+        self.require(settings).await.is_ok()
+    }
+
+    /// Where nobody has named a model or set a key, a server on this machine will do.
+    pub async fn require(&self, settings: &BrainSettings) -> Result<()> {
+        ensure!(settings.model.is_enabled, DISABLED);
         if !self.endpoint(&settings.model.endpoint).is_a_guess {
-            return true;
+            return Ok(());
         }
         for port in LOCAL_PORTS {
             if let Ok(Ok(_)) =
                 timeout(LOCAL_PATIENCE, TcpStream::connect((Ipv4Addr::LOCALHOST, port))).await
             {
                 self.local_port.set(port);
-                return true;
+                return Ok(());
             }
         }
-        false
+        bail!(NO_MODEL)
     }
 
     pub fn main(&self, settings: &BrainSettings) -> Result<Call<'_>, Failure> {
+        if !settings.model.is_enabled {
+            return Err(Failure::new(FailureKind::Lasting, DISABLED));
+        }
         let (server, launched) = (&settings.model.endpoint, &self.launched);
         let was_named = launched.provider.is_some() || launched.base_url.is_some();
         let trust = Trust::of(&self.endpoint(server), &self.endpoint(launched), was_named);
@@ -75,7 +86,7 @@ impl Models {
 
     /// Its address can come only from the launch.
     pub fn captioner(&self, settings: &BrainSettings) -> Option<Result<Call<'_>, Failure>> {
-        let server = settings.captioner.as_ref()?;
+        let server = settings.captioner.as_ref().filter(|_| settings.model.is_enabled)?;
         let is_beside_main = self.endpoint(server).origin == self.endpoint(&self.launched).origin;
         let trust = if is_beside_main { Trust::AnyKey } else { Trust::ProvidersKey };
         Some(self.call(self.captioner.as_ref()?, server, trust, Effort::Least))

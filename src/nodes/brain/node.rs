@@ -40,7 +40,6 @@ use crate::{
     brain::Brain,
     erasing,
     mind::{Answer, Event, Request},
-    models::NO_MODEL,
     operator,
     robot::{Activity, Robot},
     settings::BrainSettings,
@@ -56,11 +55,11 @@ pub async fn run(
 ) -> Result<()> {
     let robot = RosRobot::new(&node, settings.clone()).await?;
     let brain = Brain::new(robot, settings, &launched, &data_dir).context(Misconfigured)?;
-    if brain.models.is_there(&brain.settings()).await {
+    if let Err(no_model) = brain.models.require(&brain.settings()).await {
+        info!("{no_model}");
+    } else {
         let in_use = operator::model_in_use(&brain);
         info!("Using the {} model {} at {}.", in_use.provider, in_use.model, in_use.address);
-    } else {
-        info!("{NO_MODEL}");
     }
 
     let interface = async {
@@ -152,7 +151,7 @@ async fn answer_our_nodes(node: &Node, brain: &RosBrain) -> Result<()> {
     let act_unasked = async |Impulse { text, is_for_goal }| {
         // `drives` checks this too, but on news that may be a moment old.
         ensure!(!brain.robot.is_someone_speaking(), "Someone is speaking.");
-        ensure!(brain.models.is_there(&brain.settings()).await, NO_MODEL);
+        brain.models.require(&brain.settings()).await?;
         let origin = if is_for_goal { brain.mind.borrow().goals_origin() } else { Origin::Robot };
         let Answer { reply, ending, .. } =
             brain.submit(Request::new(Form::Words, text, origin)).answer().await;

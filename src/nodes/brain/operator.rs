@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use memory::Origin;
 use model::{Meter, Request};
 use protocol::{
@@ -15,7 +15,7 @@ use script::{Call, Host, Runner};
 use serde_json::{Value, json};
 use support::{data_files, text};
 
-use crate::{brain::Brain, models::NO_MODEL, reminders::Secretary, robot::Robot};
+use crate::{brain::Brain, reminders::Secretary, robot::Robot};
 
 const SHOWN_EXCHANGES: i64 = 100;
 const FEW_WORDS_TOKENS: u64 = 80;
@@ -77,7 +77,7 @@ pub async fn forget(brain: &Brain<impl Robot>, what: Remembered) -> Result<()> {
 pub async fn check_script(brain: &Brain<impl Robot>, source: &str) -> Result<()> {
     struct Nothing;
     impl Host for Nothing {
-        fn is_action(&self, _: &Call) -> bool {
+        async fn is_action(&self, _: &Call) -> bool {
             false
         }
 
@@ -100,12 +100,12 @@ pub fn model_in_use(brain: &Brain<impl Robot>) -> ModelInUse {
 }
 
 pub async fn list_models(brain: &Brain<impl Robot>) -> Result<Vec<String>> {
-    ensure!(brain.models.is_there(&brain.settings()).await, NO_MODEL);
+    brain.models.require(&brain.settings()).await?;
     Ok(brain.models.main(&brain.settings())?.list_models().await?)
 }
 
 pub async fn test_model(brain: &Brain<impl Robot>) -> Result<String> {
-    ensure!(brain.models.is_there(&brain.settings()).await, NO_MODEL);
+    brain.models.require(&brain.settings()).await?;
     brain.check_budget(Origin::Person).await?;
     let (meter, settings) = (Meter::default(), brain.settings());
     let request = Request {

@@ -18,7 +18,6 @@ use crate::{
     agenda::{Agenda, Clocks},
     brain::Brain,
     mind::{Request, Unfinished},
-    models::NO_MODEL,
     robot::{Activity, Robot},
 };
 
@@ -54,8 +53,8 @@ impl<R: Robot> Secretary<'_, R> {
 
     pub async fn add(&self, when: When, text: String) -> Result<i64, Refusal> {
         let (brain, clocks, senses) = (self.0, clocks(), self.0.robot.senses());
-        if !brain.models.is_there(&brain.settings()).await {
-            return Err(format!("A schedule is a request to the robot's model. {NO_MODEL}").into());
+        if let Err(no_model) = brain.models.require(&brain.settings()).await {
+            return Err(format!("A schedule is a request to the robot's model. {no_model}").into());
         }
         let draft =
             self.agenda().draft(&when, text, &clocks, senses, &|name| brain.variable(name))?;
@@ -122,7 +121,7 @@ impl<R: Robot> Secretary<'_, R> {
         loop {
             self.pause().await;
             let due = self.agenda().due(&clocks());
-            let Some((id, text)) =
+            let Some(due) =
                 due.filter(|_| Instant::now() >= not_before && !brain.robot.is_someone_speaking())
             else {
                 continue;
@@ -131,6 +130,9 @@ impl<R: Robot> Secretary<'_, R> {
                 not_before = Instant::now() + FIRST_RETRY;
                 continue;
             }
+            // A small model that reads of scheduling schedules it again.
+            let (id, text) =
+                (due.id, if brain.settings().model.small { due.text } else { due.explained() });
             let taken_up = brain.reminders.taken_up.notified();
             // Counted as done from the model's first word, so that a crash in its script cannot repeat it.
             let ending = tokio::select! {

@@ -13,7 +13,7 @@ use protocol::{
     lease::Hold,
     movement::{Command, Direction, JointUnits},
     navigation::Question,
-    requests::{Ask, Zoom},
+    requests::{Ask, FindCommand, Zoom},
 };
 use script::{Call, Host, Runner};
 use serde_json::{Value, json};
@@ -188,22 +188,33 @@ impl<'a, R: Robot> Session<'a, R> {
         }
     }
 
-    fn command_kind(&self, call: &BridgeCall) -> Option<(CommandKind, bool)> {
-        match call {
+    /// Its kind, and whether it moves the robot. The bridge may know a command that is unknown here.
+    async fn command_kind(
+        &self,
+        call: &BridgeCall,
+    ) -> Result<Option<(CommandKind, bool)>, Refusal> {
+        let robot = &self.brain.robot;
+        Ok(match call {
             BridgeCall::GoTo(_) => Some((CommandKind::Action, true)),
             BridgeCall::Command { skill, command, .. } => {
-                commands::find(&self.brain.robot.bridge().commands, skill, command)
-                    .map(|entry| (entry.kind, entry.moves))
+                let bridge = robot.bridge();
+                Some(match commands::find(&bridge.commands, skill, command) {
+                    Some(entry) => (entry.kind, entry.moves),
+                    None => {
+                        let (skill, command) = (skill.clone(), command.clone());
+                        robot.ask_bridge(FindCommand { skill, command }).await?
+                    }
+                })
             }
             _ => None,
-        }
+        })
     }
 
     async fn call_bridge(&mut self, call: BridgeCall) -> Answer {
         if matches!(call, BridgeCall::Remember(..) | BridgeCall::Forget(_)) {
             self.require_a_person()?;
         }
-        let (kind, moves) = self.command_kind(&call).unzip();
+        let (kind, moves) = self.command_kind(&call).await?.unzip();
         if moves == Some(true) && self.may_drive() {
             self.hold.take().await?;
             if self.moving_since.is_some() {
@@ -221,20 +232,20 @@ impl<'a, R: Robot> Session<'a, R> {
     }
 
     async fn command(&mut self, command: Command) -> Answer {
-        let moving_since = match command {
-            Command::Start(direction, _) => self
-                .moving_since
-                .filter(|(going, _)| *going == direction)
-                .or(Some((direction, Instant::now()))),
+        let going = match command {
+            Command::Start(direction, _) => Some(direction),
             Command::Stop
             | Command::Drive(..)
             | Command::Turn(..)
             | Command::Arc { .. }
             | Command::Strafe(..) => None,
-            _ => self.moving_since,
+            _ => self.moving_since.map(|(going, _)| going),
         };
         let done = self.hold.command(command).await?;
-        self.moving_since = moving_since;
+        if going != self.moving_since.map(|(going, _)| going) {
+            // From the answer, since a slow link would otherwise pass for a wait by the script.
+            self.moving_since = going.map(|going| (going, Instant::now()));
+        }
         if !done.remark.is_empty() {
             self.print(&done.remark);
         }
@@ -243,9 +254,11 @@ impl<'a, R: Robot> Session<'a, R> {
 }
 
 impl<R: Robot> Host for Session<'_, R> {
-    fn is_action(&self, call: &Call) -> bool {
+    async fn is_action(&self, call: &Call) -> bool {
         match call {
-            Call::Bridge(call) => matches!(self.command_kind(call), Some((CommandKind::Action, _))),
+            Call::Bridge(call) => {
+                matches!(self.command_kind(call).await, Ok(Some((CommandKind::Action, _))))
+            }
             Call::GoTo(_) => self.has_nav2(),
             _ => false,
         }
@@ -255,7 +268,7 @@ impl<R: Robot> Host for Session<'_, R> {
         match call {
             Call::Errand(errand) => return self.run_errand(errand, time_left).await,
             Call::Ask(question) => {
-                if let Question::Locate(point) = question
+                if let Question::Locate(point, _) = question
                     && !self.brain.mind.borrow().has_guest()
                 {
                     self.brain.transcript.borrow_mut().point(point);

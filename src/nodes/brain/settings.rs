@@ -87,6 +87,7 @@ pub struct VariableNames {
 }
 
 pub struct ModelSettings {
+    pub is_enabled: bool,
     pub endpoint: EndpointSettings,
     pub vision: bool,
     pub small: bool,
@@ -139,16 +140,28 @@ impl Settings for BrainSettings {
         };
         Self {
             phrases: Phrases {
-                giving_up: phrase("giving_up", phrasebook.giving_up, "it gives up. {reason} stands for the reason, in English"),
-                model_failed: phrase("model_failed", phrasebook.model_failed, "it cannot answer a person"),
-                out_of_tokens: phrase("out_of_tokens", phrasebook.out_of_tokens, "the day's tokens are spent"),
+                giving_up: phrase(
+                    "giving_up",
+                    phrasebook.giving_up,
+                    "it gives up. {reason} stands for the reason, in English",
+                ),
+                model_failed: phrase(
+                    "model_failed",
+                    phrasebook.model_failed,
+                    "it cannot answer a person",
+                ),
+                out_of_tokens: phrase(
+                    "out_of_tokens",
+                    phrasebook.out_of_tokens,
+                    "the day's tokens are spent",
+                ),
                 resting: phrase("resting", phrasebook.resting, "its own calls are spent"),
             },
             model: p.group("model", ModelSettings::read),
             captioner: Some(p.group("captioner", EndpointSettings::read))
                 .filter(|captioner| captioner.provider.is_some() || captioner.base_url.is_some()),
             persona,
-max_iterations: p.count(
+            max_iterations: p.count(
                 "max_iterations",
                 50,
                 1..=1000,
@@ -159,11 +172,17 @@ max_iterations: p.count(
                 false,
                 "Whether the robot may move about when nobody asked it to.",
             ),
-            logs_conversation: p.flag("log_conversation", false, "Whether what is said, thought and run goes into ROS's log files, which no reset can erase."),
-stop_words: p.list_or(
+            logs_conversation: p.flag(
+                "log_conversation",
+                false,
+                "Whether what is said, thought and run goes into ROS's log files, which no reset \
+                 can erase.",
+            ),
+            stop_words: p.list_or(
                 "stop_words",
                 &stop_words,
-"A request that is only one of these cancels at once. By default, persona.language adds its own.",
+                "A request that is only one of these cancels at once. By default, \
+                 persona.language adds its own.",
             ),
             speak_script: p
                 .optional_text(
@@ -177,13 +196,27 @@ stop_words: p.list_or(
             skills_dir: p.read_only(|p| {
                 p.optional_text("skills_dir", "", "A folder of your own skills, as .js files.")
             }),
-            documents_dir: p.read_only(|p| p.optional_text("documents_dir", "", "A folder of .md and .txt files that the model can search.")),
-sounds_dir: p.read_only(|p| p.optional_text("sounds_dir", "", "A folder of .wav files for Audio.play.")),
-triggers: p.named_groups("triggers", Trigger::read),
-visitors: p.group("memory", Visitors::read),
-trace_bytes: (p.count("trace.max_mib", 0, 0..=10_000, "The disk space for a trace of each model call. 0: no trace.") as u64) << 20,
-prices: p.group("prices", Prices::read),
-compact_every: p.count(
+            documents_dir: p.read_only(|p| {
+                p.optional_text(
+                    "documents_dir",
+                    "",
+                    "A folder of .md and .txt files that the model can search.",
+                )
+            }),
+            sounds_dir: p.read_only(|p| {
+                p.optional_text("sounds_dir", "", "A folder of .wav files for Audio.play.")
+            }),
+            triggers: p.named_groups("triggers", Trigger::read),
+            visitors: p.group("memory", Visitors::read),
+            trace_bytes: (p.count(
+                "trace.max_mib",
+                0,
+                0..=10_000,
+                "The disk space for a trace of each model call. 0: no trace.",
+            ) as u64)
+                << 20,
+            prices: p.group("prices", Prices::read),
+            compact_every: p.count(
                 "compact_every",
                 50,
                 10..=1000,
@@ -195,7 +228,11 @@ compact_every: p.count(
                 100..=10_000_000,
                 "How many compacted messages stay searchable.",
             ),
-            keeps_crops: p.flag("memory.crops", true, "Whether a sighting is stored with a small picture of the thing."),
+            keeps_crops: p.flag(
+                "memory.crops",
+                true,
+                "Whether a sighting is stored with a small picture of the thing.",
+            ),
             goal: p.group("goal", |p| GoalLimits {
                 max_failures: p.count(
                     "max_failures",
@@ -236,15 +273,30 @@ compact_every: p.count(
 impl ModelSettings {
     fn read(p: &mut Reader) -> Self {
         Self {
+            is_enabled: p.flag(
+                "enabled",
+                true,
+                "Whether the robot has a model. Without one, only scripts and MCP clients drive \
+                 it.",
+            ),
             endpoint: EndpointSettings::read(p),
-            vision: p.flag("vision", true, "Whether the model reads pictures. With a captioner it is sent none."),
+            vision: p.flag(
+                "vision",
+                true,
+                "Whether the model reads pictures. With a captioner it is sent none.",
+            ),
             small: p.flag(
                 "small",
                 false,
-                "For models under about 4 billion parameters: a short prompt with examples, and a grammar where the server takes one.",
+                "For models under about 4 billion parameters: a short prompt with examples, and a \
+                 grammar where the server takes one.",
             ),
             max_tokens: p.count("max_tokens", 2048, 16..=128_000, "The longest reply, in tokens."),
-effort: p.choice("reasoning_effort", &Effort::CHOICES, "How much the model reasons first. More is slower, and counts against max_tokens."),
+            effort: p.choice(
+                "reasoning_effort",
+                &Effort::CHOICES,
+                "How much the model reasons first. More is slower, and counts against max_tokens.",
+            ),
         }
     }
 }
@@ -308,7 +360,12 @@ impl Prices {
 
 impl Persona {
     fn read(p: &mut Reader) -> Self {
-        let tag = p.optional_text("language", "", "The language that the robot speaks and hears, as a tag such as de. Empty: the model chooses.");
+        let tag = p.optional_text(
+            "language",
+            "",
+            "The language that the robot speaks and hears, as a tag such as de. Empty: the model \
+             chooses.",
+        );
         let language = tag.as_deref().and_then(Language::parse);
         p.require(
             "language",
@@ -328,12 +385,15 @@ impl Persona {
         Self {
             language,
             instructions,
-            instructions_file: p.read_only(|p| p.optional_text("instructions_file", "", "A text file with more of them.")),
+            instructions_file: p.read_only(|p| {
+                p.optional_text("instructions_file", "", "A text file with more of them.")
+            }),
             name: p.text("name", "Robo", "What the robot calls itself."),
             robot_type: p.text(
                 "type",
                 "Humanoid",
-                "Humanoid, Hexapod, Tracked Rover, Wheeled, Drone, Stationary or your own words. It shapes the prompt only.",
+                "Humanoid, Hexapod, Tracked Rover, Wheeled, Drone, Stationary or your own words. \
+                 It shapes the prompt only.",
             ),
             traits: p.list("traits", "The robot's character, such as Witty or Pirate."),
             interests: p.text("interests", "", "What the robot likes to talk about."),

@@ -5,9 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow};
 use memory::{Origin, Recall, Timestamp};
-use model::{FailureKind, Meter, Request};
+use model::{Meter, Request};
 use protocol::{
     Exchange,
     requests::PointFor,
@@ -16,7 +16,6 @@ use protocol::{
 use script::Runner;
 use serde_json::json;
 use support::text;
-use tracing::warn;
 
 use crate::{
     abilities::{Abilities, Pointing},
@@ -24,7 +23,6 @@ use crate::{
     compaction::Compactor,
     erasing,
     mind::{CallerId, Event, Job, Performed, Step, Stepped, Trouble},
-    models::NO_MODEL,
     perform::{Performer, Ran, Written},
     prompt::Turn,
     reminders::Secretary,
@@ -34,11 +32,11 @@ use crate::{
     session::{self, ScriptReport},
     slot::{Slot, Stop},
     transcript::Seen,
+    warm_up::WarmUp,
 };
 
 const MAX_PICTURE_AGE: Duration = Duration::from_millis(200);
 const MAX_REMEMBERED_BYTES: usize = 64 << 10;
-const SIGN_OF_GRAMMAR: char = '7';
 /// So many come with a request, which spares most questions a second call.
 const PASSAGES: u32 = 2;
 const MAX_CAPTION_BYTES: usize = 2000;
@@ -47,6 +45,8 @@ pub struct Worker<'a, R> {
     brain: &'a Brain<R>,
     runner: Runner,
     last_movement: Option<Instant>,
+    /// What a person has asked in this cycle.
+    asked: String,
 }
 
 /// What a step has come to so far. It outlives an interruption, so that it can be stored.
@@ -65,7 +65,7 @@ struct Record {
 
 impl<'a, R: Robot> Worker<'a, R> {
     pub fn new(brain: &'a Brain<R>) -> Self {
-        Self { brain, runner: Runner::default(), last_movement: None }
+        Self { brain, runner: Runner::default(), last_movement: None, asked: String::new() }
     }
 
     pub async fn run(mut self, jobs: &Slot<Job>) -> Infallible {
@@ -76,17 +76,20 @@ impl<'a, R: Robot> Worker<'a, R> {
             brain.robot.report(Activity::Fault, &format!("{failure:#}"));
         }
         brain.robot.discover().await;
+        let mut warm_up = WarmUp::new(brain);
         tokio::select! {
             biased;
             () = brain.wait_until(|mind| mind.is_busy()) => {}
-            warmed = self.warm_up() => if let Err(trouble) = warmed.map_err(Trouble::from) {
-                brain.robot.report(trouble.activity(), &trouble.text);
-            },
+            () = warm_up.read_at_start() => {}
         }
         brain.robot.report(Activity::Event, "Ready.");
         brain.tell(Event::Release);
+        let (mut job, mut stop) = tokio::select! {
+            biased;
+            first = jobs.next() => first,
+            never = warm_up.read_what_is_added() => match never {},
+        };
         loop {
-            let (job, stop) = jobs.next().await;
             brain.tell(match job {
                 Job::Step(step) => Event::Stepped(self.step(step, &stop).await),
                 Job::Script(source) => {
@@ -109,36 +112,7 @@ impl<'a, R: Robot> Worker<'a, R> {
                 }
             });
             self.runner.prepare(brain.settings().script);
-        }
-    }
-
-    /// A small model on a CPU takes many seconds to read the prompt once, and then caches it.
-    async fn warm_up(&self) -> Result<()> {
-        let (brain, settings, meter) = (self.brain, self.brain.settings(), Meter::default());
-        if !settings.model.small {
-            return Ok(());
-        }
-        let recall = self.recall(Origin::Robot).await?;
-        let request = brain.prompts.prefix(&settings, &self.abilities(&recall), &recall)?;
-        // No model would answer a greeting so, unless its server held it to the grammar.
-        let grammar = Some(format!("root ::= \"{SIGN_OF_GRAMMAR}\""));
-        let (request, mut reply) =
-            (Request { message: "hello".into(), max_tokens: 1, grammar, ..request }, String::new());
-        let called = brain
-            .models
-            .main(&settings)?
-            .stream(&request, &meter, |text| reply.push_str(text))
-            .await;
-        if !reply.is_empty() && !reply.starts_with(SIGN_OF_GRAMMAR) {
-            warn!(
-                "The model server ignores grammars, as Ollama does, so a small model will make more mistakes. llama.cpp's server heeds them."
-            );
-        }
-        brain.account(&meter, Origin::Robot).await?;
-        match called {
-            // One token is never a whole reply.
-            Err(failure) if failure.kind != FailureKind::BadReply => bail!(failure),
-            _ => Ok(()),
+            (job, stop) = jobs.next().await;
         }
     }
 
@@ -174,7 +148,10 @@ impl<'a, R: Robot> Worker<'a, R> {
     async fn think(&mut self, step: Step, record: &mut Record) -> Result<Performed> {
         let Step { origin, source, heard, results, wants_look, task, .. } = step;
         let (brain, settings) = (self.brain, self.brain.settings());
-        ensure!(brain.models.is_there(&settings).await, NO_MODEL);
+        brain.models.require(&settings).await?;
+        if !heard.is_empty() {
+            self.asked = if origin.is_own() { String::new() } else { heard.join(" ") };
+        }
         let recall = self.recall(origin).await?;
         let abilities = self.abilities(&recall);
         let scene = Scene::new(brain, self.see(wants_look, &abilities, record)).await?;
@@ -194,6 +171,7 @@ impl<'a, R: Robot> Worker<'a, R> {
             source,
             passages: brain.library.search(&heard.join(" "), PASSAGES)?,
             heard: &heard,
+            asked: &self.asked,
             results: &results,
             scene,
             schedules: Secretary(brain).list(),
@@ -258,7 +236,11 @@ impl<'a, R: Robot> Worker<'a, R> {
                 (Err(problem), _) => Sight::Missing(problem.to_string()),
                 (Ok(snapshot), None) => Sight::Picture(snapshot),
                 (Ok(snapshot), Some(captioner)) => {
-                    let request = brain.prompts.caption(snapshot.jpeg.0, settings.model.small)?;
+                    let request = brain.prompts.caption(
+                        snapshot.jpeg.0,
+                        &self.asked,
+                        settings.model.small,
+                    )?;
                     captioned.clone_from(&request.jpeg);
                     let mut caption = String::new();
                     let streamed = async {

@@ -11,13 +11,32 @@ pub struct ConsoleSettings {
 impl Settings for ConsoleSettings {
     fn read(p: &mut Reader) -> Self {
         p.read_only(|p| {
-            let address = p.optional_text("listen", "127.0.0.1:8765", "The page's address and port. Any but a loopback one needs a token. Empty: no page.");
+            let address = p.optional_text(
+                "listen",
+                "127.0.0.1:8765",
+                "The page's address and port. Any but a loopback one needs a token. Empty: no \
+                 page.",
+            );
             let on_loopback = |port: &str| Some((Ipv4Addr::LOCALHOST, port.parse().ok()?).into());
             let listen = address.as_ref().and_then(|address| {
-                address.parse().ok().or_else(|| on_loopback(address.trim_start_matches("localhost:")))
+                address
+                    .parse()
+                    .ok()
+                    .or_else(|| on_loopback(address.trim_start_matches("localhost:")))
             });
-            p.require("listen", address.is_none() || listen.is_some(), "an IP address and a port, such as 0.0.0.0:8765");
-            Self { listen, hosts: p.list("hosts", "Host names that the page may be opened under, besides this machine's own. With one, it needs a token.") }
+            p.require(
+                "listen",
+                address.is_none() || listen.is_some(),
+                "an IP address and a port, such as 0.0.0.0:8765",
+            );
+            Self {
+                listen,
+                hosts: p.list(
+                    "hosts",
+                    "Host names that the page may be opened under, besides this machine's own. \
+                     With one, it needs a token.",
+                ),
+            }
         })
     }
 }

@@ -38,6 +38,7 @@ impl Control {
             calibration: settings.possible_calibration(),
             joints,
             animations,
+            topics: Vec::new(),
         }
     }
 

@@ -294,10 +294,12 @@ impl Motion {
     fn announce(&self) {
         let (control, now) = (self.control.borrow(), self.now());
         let problem = control.problem(now);
-        if self
-            .body
-            .announce(Body { problem: problem.clone().unwrap_or_default(), ..control.body() })
-        {
+        let body = Body {
+            problem: problem.clone().unwrap_or_default(),
+            topics: self.node.topics(),
+            ..control.body()
+        };
+        if self.body.announce(body) {
             self.lock.send(&Bool { data: control.is_estopped() });
             self.node.set_health(match problem {
                 _ if control.is_estopped() => Health::Error("The emergency stop is on.".into()),

@@ -360,7 +360,14 @@ impl SensorSettings {
         let description = format!("The {message} topic. Empty: never used.");
         Self {
             topic: p.topic("topic", default_topic, &description),
-            is_required: p.read_only(|p| p.flag("required", p.is_given("topic"), "Whether it is required before it has ever been seen. True once its topic is given.")),
+            is_required: p.read_only(|p| {
+                p.flag(
+                    "required",
+                    p.is_given("topic"),
+                    "Whether it is required before it has ever been seen. True once its topic is \
+                     given.",
+                )
+            }),
             timeout: p.seconds(
                 "timeout",
                 0.5,
@@ -390,8 +397,13 @@ impl LidarSettings {
                 true,
                 "Whether a scan whose stamp is older than the timeout stops the base.",
             ),
-            open_ground: p.flag("open_ground", false, "Whether a scan with no returns means open ground. If not, it means a covered lidar."),
-blind_speed: p.number(
+            open_ground: p.flag(
+                "open_ground",
+                false,
+                "Whether a scan with no returns means open ground. If not, it means a covered \
+                 lidar.",
+            ),
+            blind_speed: p.number(
                 "blind_speed",
                 0.0,
                 0.0..=5.0,
@@ -408,7 +420,12 @@ impl KeepOutSettings {
             "Zones that the robot may not enter, each as \"[[x, y], [x, y], [x, y]]\" in metres.",
         );
         let polygons: Vec<_> = texts.iter().filter_map(|text| Polygon::parse(text)).collect();
-        p.require("polygons", polygons.len() == texts.len(), "a list of texts like \"[[0, 0], [1, 0], [1, 1]]\", each with three corners or more and at most 1000 m round");
+        p.require(
+            "polygons",
+            polygons.len() == texts.len(),
+            "a list of texts like \"[[0, 0], [1, 0], [1, 1]]\", each with three corners or more \
+             and at most 1000 m round",
+        );
         Self {
             polygons,
             frame: p.text("frame", "map", "The TF frame that the zones are in."),
@@ -427,7 +444,8 @@ impl SwitchSettings {
             "switches.timeout",
             1.0,
             0.0..=60.0,
-            "Seconds after which a silent button or hazard topic stops the base. 0: they publish only changes.",
+            "Seconds after which a silent button or hazard topic stops the base. 0: they publish \
+             only changes.",
         );
         Self {
             button: p.topic(
@@ -461,10 +479,24 @@ fn read_controllers(p: &mut Reader) -> BTreeMap<String, Controller> {
             !joints.is_empty() && joints.iter().all(|joint| taken.insert(joint.clone())),
             "a list of joints, each in one controller only",
         );
-        let kind = p.choice("type", &kinds, "JointTrajectory messages, a forward controller's Float64MultiArray, or GripperCommand goals.");
-p.require("joints", kind != ControllerKind::Gripper || joints.len() <= 1, "one joint, for a gripper");
-let max_effort = p.number("max_effort", 10.0, 0.0..=1000.0, "How hard a gripper may squeeze, in its driver's units.");
-Controller { topic: topic.unwrap_or_default(), kind, joints, max_effort }
+        let kind = p.choice(
+            "type",
+            &kinds,
+            "JointTrajectory messages, a forward controller's Float64MultiArray, or \
+             GripperCommand goals.",
+        );
+        p.require(
+            "joints",
+            kind != ControllerKind::Gripper || joints.len() <= 1,
+            "one joint, for a gripper",
+        );
+        let max_effort = p.number(
+            "max_effort",
+            10.0,
+            0.0..=1000.0,
+            "How hard a gripper may squeeze, in its driver's units.",
+        );
+        Controller { topic: topic.unwrap_or_default(), kind, joints, max_effort }
     })
 }
 
@@ -489,7 +521,12 @@ impl JointSettings {
                 0.01..=50.0,
                 "In rad/s or m/s. Not set: from the URDF, else 1.5 rad/s or 0.1 m/s.",
             ),
-            grips: p.flag("grips", false, "Whether it keeps squeezing what blocks it while its controller's other joints move."),
+            grips: p.flag(
+                "grips",
+                false,
+                "Whether it keeps squeezing what blocks it while its controller's other joints \
+                 move.",
+            ),
             only_when_asked: p.flag(
                 "only_when_asked",
                 false,

@@ -174,8 +174,8 @@ impl Navigator {
                 self.learn_keep_out().await;
                 self.world.lock().describe_clearance(bearing)
             }
-            Question::Locate(point) => {
-                let sighted = self.robot.ask(Range { point }).await?;
+            Question::Locate(point, meant) => {
+                let sighted = self.robot.ask(Range { point, meant }).await?;
                 self.world.lock().describe_sighted(sighted)
             }
             Question::People => {

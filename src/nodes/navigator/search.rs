@@ -28,6 +28,8 @@ const APART: f64 = 1.0;
 const ELBOW_ROOM: f64 = 0.25;
 /// What was seen this long before a search began is looked at again. After such a pause, it is a new search.
 const FRESH: Duration = Duration::from_secs(300);
+/// How often a robot that has come to a vantage point may go on to a better one before it looks.
+pub const SECOND_THOUGHTS: usize = 2;
 const MAX_VIEWS: usize = 1000;
 
 #[derive(Clone, Copy)]
@@ -58,7 +60,7 @@ impl Search {
         self.views.push_front(view);
     }
 
-    /// Where the robot has been sent, whether or not it got there or looked round. That makes a search end.
+    /// Where the robot has been, or has failed to get to, whether or not it looked round. That makes a search end.
     pub fn note_visit(&mut self, from: DVec2, at: Duration) {
         self.note(View { from, heading: 0.0, width: TAU, at });
     }
@@ -77,8 +79,17 @@ impl Search {
         self.ended_in = Some((request, now));
     }
 
-    /// The place that shows the most new floor for the time that it takes.
     pub fn next_vantage(&self, world: &World, robot: DVec2) -> Option<DVec2> {
+        self.best_place(world, robot, None)
+    }
+
+    /// For a robot that has just come to a vantage point, and whose lidar may have found a room on the way.
+    pub fn better_vantage(&self, world: &World, robot: DVec2) -> Option<DVec2> {
+        self.best_place(world, robot, Some(robot)).filter(|best| *best != robot)
+    }
+
+    /// The one that shows the most new floor for the time that it takes.
+    fn best_place(&self, world: &World, robot: DVec2, staying: Option<DVec2>) -> Option<DVec2> {
         let planner = planner(world, |_| true);
         let mut viewed = HashSet::new();
         for view in &self.views {
@@ -107,6 +118,7 @@ impl Search {
         });
         places
             .into_iter()
+            .chain(staying.map(|here| (here, 0.0)))
             .filter_map(worth)
             .max_by(|a, b| a.1.total_cmp(&b.1))
             .map(|(point, _)| point)

@@ -19,6 +19,7 @@ use crate::{
     continuity::Trace,
     following::Following,
     journey::Journey,
+    search::SECOND_THOUGHTS,
     trip::{Goal, Trip},
     world::World,
 };
@@ -209,6 +210,10 @@ impl Flat {
         self.steer(trip, |_| {})
     }
 
+    fn better_vantage(&self) -> Option<DVec2> {
+        self.world.search.better_vantage(&self.world, self.robot.position)
+    }
+
     fn follow(&mut self, seconds: u64, each: impl FnMut(&mut Self)) -> Result<(), Refusal> {
         self.sense();
         let following = Following::new(
@@ -340,9 +345,17 @@ fn a_search_looks_into_each_room_in_few_stops_and_ends() {
         flat.sense();
         flat.world.search.note_visit(start.position, Duration::ZERO);
         let mut stops = Vec::new();
-        while let Some(vantage) = flat.world.search.next_vantage(&flat.world, flat.robot.position) {
-            flat.world.search.note_visit(vantage, Duration::ZERO);
+        while let Some(mut vantage) =
+            flat.world.search.next_vantage(&flat.world, flat.robot.position)
+        {
             flat.go(vantage, Goal::On).unwrap();
+            for _ in 0..SECOND_THOUGHTS {
+                if let Some(better) = flat.better_vantage() {
+                    vantage = better;
+                    flat.go(vantage, Goal::On).unwrap();
+                }
+            }
+            flat.world.search.note_visit(vantage, Duration::ZERO);
             stops.push(vantage);
             assert!(stops.len() <= 4, "{stops:?} from {start:?}");
         }
@@ -351,6 +364,20 @@ fn a_search_looks_into_each_room_in_few_stops_and_ends() {
             "{stops:?}"
         );
     }
+}
+
+#[test]
+fn a_search_goes_on_through_a_door_that_it_finds_on_its_way() {
+    let mut flat = Flat::at(-0.5, 1.0, 0.0);
+    flat.sense();
+    for seen in [DVec2::new(0.5, 4.0), flat.robot.position] {
+        flat.world.search.note_visit(seen, Duration::ZERO);
+    }
+    flat.go(DVec2::new(2.2, 0.3), Goal::On).unwrap();
+    let in_the_kitchen = flat.better_vantage().unwrap();
+    assert!(in_the_kitchen.x > 3.0, "{in_the_kitchen}");
+    flat.go(in_the_kitchen, Goal::On).unwrap();
+    assert_eq!(flat.better_vantage(), None);
 }
 
 #[test]

@@ -51,7 +51,9 @@ pub fn draw(
         ] {
             paste(&mut grid, &RgbImage::from_pixel(size.x, size.y, RED), corner + offset);
         }
-        paste(&mut grid, &write(label, (tile.min_element() / 100).max(1), RED), corner + BORDER);
+        // At the bottom right, where no ruler covers it.
+        let label = write(label, (tile.min_element() / 100).max(1), RED);
+        paste(&mut grid, &label, corner + tile.saturating_sub(picture::size(&label) + BORDER));
     }
     if let Some(ruler) = ruler {
         draw_rulers(&mut grid, ruler);
@@ -83,6 +85,27 @@ fn paste(onto: &mut RgbImage, image: &RgbImage, at: UVec2) {
     for (to, from) in rows.zip(image.chunks_exact(length)) {
         if let Some(to) = to.get_mut(at.x as usize * 3..at.x as usize * 3 + length) {
             to.copy_from_slice(from);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rulers_cover_no_label() {
+        let picture = |label: &str, tiles, ruler| {
+            draw(&[], &vec![label.into(); tiles], UVec2::new(341, 256), ruler).unwrap().0
+        };
+        // The pixels by which one label is told from another.
+        let telling = |tiles, ruler| {
+            let (one, other) = (picture("+188", tiles, ruler), picture("-371", tiles, ruler));
+            one.pixels().zip(other.pixels()).filter(|(one, other)| one != other).count()
+        };
+        for (tiles, ruler) in [(4, Ruler::Thousandths), (6, Ruler::Thousandths), (6, Ruler::Pixels)]
+        {
+            assert_eq!(telling(tiles, Some(ruler)), telling(tiles, None));
         }
     }
 }

@@ -40,6 +40,10 @@ impl Area {
     pub fn contains(self, point: DVec2) -> bool {
         (point - self.center).abs().cmple(self.size / 2.0).all()
     }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        Self { size: self.size + other.size, ..self }.contains(other.center)
+    }
 }
 
 pub fn size(image: &RgbImage) -> UVec2 {

@@ -22,12 +22,17 @@ const NEAR_THE_PLANE: f64 = 0.25;
 const SPAN: f64 = 0.7;
 /// Beyond this many of the camera's heights, the floor is seen too flat to measure by.
 const FLOOR_REACH: f64 = 12.0;
+/// How many metres behind a small thing, and behind what may be a wall, floor is believed to be.
+const BEHIND_A_THING: f64 = 2.0;
+const BEHIND_A_WALL: f64 = 0.4;
 /// In metres: a face as detectors frame it, and a body.
 const FACE_WIDTH: f64 = 0.17;
 const BODY_WIDTH: f64 = 0.55;
 
-const UNSURE: &str = "The robot cannot tell how far that is: it is off the floor, and the lidar does not see it. \
-    Point at where it, or what it stands on, meets the floor; or face it, drive nearer and look again.";
+const UNSURE: &str = "The robot cannot tell how far that is: it is off the floor or behind something, and the lidar does not see it. \
+    Point at where it, or what it stands on, meets the floor; or drive nearer or to one side, and look again.";
+const NO_FLOOR: &str = "There is no floor there that the robot can measure: it would be too far off, or behind a wall or something large. \
+    Point at nearer floor; or drive nearer or to one side, and look again.";
 const NO_HEIGHT: &str = "The robot cannot tell how far that is, because it does not know where its camera is. \
     Publish the camera's frame on TF, or set camera.height.";
 
@@ -48,12 +53,31 @@ struct Hit {
     aside: f64,
 }
 
+impl Hit {
+    fn is_in_line(&self) -> bool {
+        self.aside < 0.03 + 0.012 * self.along
+    }
+}
+
 /// `place` is in the shot's own image.
 pub fn range(shot: &Shot, place: DVec2) -> Result<Sighted, Refusal> {
     let sight = Sight::new(shot, shot.area.corner() + place * shot.area.size)?;
     Ok(sight.report(
         sight.by_depth(shot.depth.as_ref(), 1).or_else(|| sight.by_lidar_or_floor(shot, place)),
     ))
+}
+
+pub fn range_floor(shot: &Shot, place: DVec2) -> Result<Sighted, Refusal> {
+    let sight = Sight::new(shot, shot.area.corner() + place * shot.area.size)?;
+    let distance = sight.floor_distance(sight.place);
+    let refuse = |why: &str| Sighted { found: Err(why.into()), ..sight.report(None) };
+    Ok(if !sight.viewpoint.has_height {
+        refuse(NO_HEIGHT)
+    } else if !sight.is_steep_enough(distance) || sight.is_walled_off(distance) {
+        refuse(NO_FLOOR)
+    } else {
+        sight.report(Some((distance, Ranger::Floor)))
+    })
 }
 
 pub fn range_person(shot: &Shot, Figure { area, is_face }: Figure) -> Result<Sighted, Refusal> {
@@ -134,8 +158,8 @@ impl<'a> Sight<'a> {
             support = Some(Patch::grow(image, under));
         }
 
-        let is_in_line = |hit: &&Hit| hit.aside < 0.03 + 0.012 * hit.along;
-        match hits.iter().filter(is_in_line).min_by(|a, b| a.along.total_cmp(&b.along)) {
+        match hits.iter().filter(|hit| hit.is_in_line()).min_by(|a, b| a.along.total_cmp(&b.along))
+        {
             Some(hit) => (above(hit) < NEAR_THE_PLANE || is_on(&thing, hit, 0))
                 .then_some((hit.along, Ranger::Lidar)),
             None => self.by_floor(&thing, *area),
@@ -148,8 +172,8 @@ impl<'a> Sight<'a> {
             self.floor_distance(foot.map_or(self.place, |foot| area.corner() + foot * area.size));
         // If it stood on the floor and were that tall, the lidar would have seen it.
         let tallest = self.viewpoint.lidar.as_ref().map_or(2.0, |lidar| lidar.origin.z + 0.05);
-        let is_likely = distance < FLOOR_REACH * self.eye.position().z
-            && self.at((distance, Ranger::Floor)).0.z < tallest;
+        let is_likely =
+            self.is_steep_enough(distance) && self.at((distance, Ranger::Floor)).0.z < tallest;
         is_likely.then_some((distance, Ranger::Floor))
     }
 
@@ -164,6 +188,22 @@ impl<'a> Sight<'a> {
                     .then_some((along, misfit + 2.0 * aside + 3.0 * stoutness))
             });
         legs.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(along, _)| (along, Ranger::Lidar))
+    }
+
+    /// A robot that is sent to a spot beyond a wall would search the whole home for a way there.
+    fn is_walled_off(&self, floor_distance: f64) -> bool {
+        let Some(lidar) = &self.viewpoint.lidar else { return false };
+        let things = blobs::find(lidar.origin.truncate(), &lidar.hits);
+        self.hits(floor_distance).iter().filter(|hit| hit.is_in_line()).any(|hit| {
+            let is_small = things
+                .iter()
+                .any(|thing| thing.center.distance(hit.point.truncate()) <= thing.width);
+            floor_distance - hit.along > if is_small { BEHIND_A_THING } else { BEHIND_A_WALL }
+        })
+    }
+
+    fn is_steep_enough(&self, floor_distance: f64) -> bool {
+        floor_distance < FLOOR_REACH * self.eye.position().z
     }
 
     /// Infinite above the horizon.

@@ -57,29 +57,111 @@ impl PerceptionSettings {
 impl Settings for PerceptionSettings {
     fn read(p: &mut Reader) -> Self {
         Self {
-            camera_topic: p.topic("camera.topic", "image_raw", "The camera's Image or CompressedImage topic. Empty: no camera."),
-            camera_timeout: p.seconds("camera.timeout", 3.0, 0.2..=10.0, "Seconds without a frame after which the camera counts as stopped."),
-            turns: p.choice("camera.rotation", &ROTATIONS, "The quarter turns, clockwise, that make its frames upright. auto goes by TF.")
-                .or(p.flag("camera.upside_down", false, "The same as a rotation of 2.").then_some(Turns::Two)),
-            field_of_view: p.number("camera.field_of_view_deg", 70.0, 10.0..=150.0, "How wide the camera sees. It is used where there is no usable camera_info.").to_radians(),
-            trusts_field_of_view: p.flag("camera.trust_field_of_view", p.is_given("camera.field_of_view_deg"), "Whether that also stands in for a camera_info that is wrong. True once it is given."),
-            height: p.optional_number("camera.height", 0.01..=5.0, "Its metres above the floor, for a camera that is not in TF."),
-            pitch: p.number("camera.pitch_deg", 0.0, -90.0..=90.0, "With height: how far it looks above level. Negative is down.").to_radians(),
-            depth_topic: p.topic("depth.topic", "", "An Image topic of 16UC1 or 32FC1 depth, aligned to the camera's. Empty: none."),
-            picture_size: p.count("picture.max_pixels", 1024, 64..=2048, "The longest side of the composite that the model gets.") as u32,
-            shutter_sound: p.flag("picture.shutter_sound", false, "Whether voice clicks when a picture is taken for the model."),
+            camera_topic: p.topic(
+                "camera.topic",
+                "image_raw",
+                "The camera's Image or CompressedImage topic. Empty: no camera.",
+            ),
+            camera_timeout: p.seconds(
+                "camera.timeout",
+                3.0,
+                0.2..=10.0,
+                "Seconds without a frame after which the camera counts as stopped.",
+            ),
+            turns: p
+                .choice(
+                    "camera.rotation",
+                    &ROTATIONS,
+                    "The quarter turns, clockwise, that make its frames upright. auto goes by TF.",
+                )
+                .or(p
+                    .flag("camera.upside_down", false, "The same as a rotation of 2.")
+                    .then_some(Turns::Two)),
+            field_of_view: p
+                .number(
+                    "camera.field_of_view_deg",
+                    70.0,
+                    10.0..=150.0,
+                    "How wide the camera sees. It is used where there is no usable camera_info.",
+                )
+                .to_radians(),
+            trusts_field_of_view: p.flag(
+                "camera.trust_field_of_view",
+                p.is_given("camera.field_of_view_deg"),
+                "Whether that also stands in for a camera_info that is wrong. True once it is \
+                 given.",
+            ),
+            height: p.optional_number(
+                "camera.height",
+                0.01..=5.0,
+                "Its metres above the floor, for a camera that is not in TF.",
+            ),
+            pitch: p
+                .number(
+                    "camera.pitch_deg",
+                    0.0,
+                    -90.0..=90.0,
+                    "With height: how far it looks above level. Negative is down.",
+                )
+                .to_radians(),
+            depth_topic: p.topic(
+                "depth.topic",
+                "",
+                "An Image topic of 16UC1 or 32FC1 depth, aligned to the camera's. Empty: none.",
+            ),
+            picture_size: p.count(
+                "picture.max_pixels",
+                1024,
+                64..=2048,
+                "The longest side of the composite that the model gets.",
+            ) as u32,
+            shutter_sound: p.flag(
+                "picture.shutter_sound",
+                false,
+                "Whether voice clicks when a picture is taken for the model.",
+            ),
             faces: p.group("faces", |p| FaceSettings {
                 enabled: p.flag("enabled", true, "Whether to look for faces."),
-                max_pixels: p.count("max_pixels", 640, 160..=1920, "The longest side of the frame that is searched. More sees further, and costs more.") as u32,
+                max_pixels: p.count(
+                    "max_pixels",
+                    640,
+                    160..=1920,
+                    "The longest side of the frame that is searched. More sees further, and costs \
+                     more.",
+                ) as u32,
             }),
             presence: p.group("presence", |p| PresenceSettings {
-                decay: p.seconds("decay_seconds", 15.0, 1.0..=600.0, "Seconds after their last sign that a person has left."),
-                topic: p.topic("topic", "", "Another detector's IdsList, Detection2DArray, Detection3DArray, DetectionArray or Bool topic. Empty: go by faces."),
-                classes: p.list_or("classes", &["person", "face", "0"], "The class_ids on that topic that are people. Empty: all are."),
+                decay: p.seconds(
+                    "decay_seconds",
+                    15.0,
+                    1.0..=600.0,
+                    "Seconds after their last sign that a person has left.",
+                ),
+                topic: p.topic(
+                    "topic",
+                    "",
+                    "Another detector's IdsList, Detection2DArray, Detection3DArray, \
+                     DetectionArray or Bool topic. Empty: go by faces.",
+                ),
+                classes: p.list_or(
+                    "classes",
+                    &["person", "face", "0"],
+                    "The class_ids on that topic that are people. Empty: all are.",
+                ),
             }),
             scene: p.group("scene", |p| SceneSettings {
-                threshold: p.number("threshold", 1.0, 0.1..=255.0, "The mean difference, of 255 and over the noise, that is a scene change."),
-                cooldown: p.seconds("cooldown_seconds", 15.0, 0.0..=3600.0, "Seconds after a scene change in which there is no other."),
+                threshold: p.number(
+                    "threshold",
+                    1.0,
+                    0.1..=255.0,
+                    "The mean difference, of 255 and over the noise, that is a scene change.",
+                ),
+                cooldown: p.seconds(
+                    "cooldown_seconds",
+                    15.0,
+                    0.0..=3600.0,
+                    "Seconds after a scene change in which there is no other.",
+                ),
             }),
         }
     }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use glam::{DVec2, UVec2, Vec3};
-use image::RgbImage;
+use image::{Rgb, RgbImage};
 
 use crate::{
     patch::Patch,
@@ -22,6 +22,8 @@ const LEAST_CONTRAST: f32 = 25.0;
 const BRIGHTNESS_WEIGHT: f32 = 0.25;
 /// A close-up is this many times as wide as its thing, and has this many pixels a side.
 const CLOSE_UP: (f64, u32) = (1.8, 256);
+/// A share of the picture. Patches that are nearer to each other may be parts of one thing.
+const LEAST_GAP: f64 = 0.02;
 
 pub struct Thing {
     area: Area,
@@ -73,14 +75,26 @@ pub fn find(image: &RgbImage) -> Result<Vec<Thing>> {
 }
 
 impl Thing {
-    pub fn close_up(&self, frame: &RgbImage) -> Result<RgbImage> {
+    /// Those of `all` that stand apart from it are painted out, or a yes might be for one of them.
+    pub fn close_up(&self, frame: &RgbImage, all: &[Self]) -> Result<RgbImage> {
         let whole = picture::size(frame).as_dvec2();
         let side = ((self.area.size * whole).max_element() * CLOSE_UP.0).min(whole.min_element());
-        picture::scale(
-            frame,
-            Area { size: side / whole, ..self.area }.grown(1.0),
-            UVec2::splat(CLOSE_UP.1),
-        )
+        let shown = Area { size: side / whole, ..self.area }.grown(1.0);
+        let mut close_up = picture::scale(frame, shown, UVec2::splat(CLOSE_UP.1))?;
+        let background = Rgb(median(&close_up).to_array().map(|level| level as u8));
+        for other in all {
+            let cover = Area { size: other.area.size + LEAST_GAP * 2.0, ..other.area };
+            if cover.overlaps(self.area) {
+                continue;
+            }
+            for (x, y, pixel) in close_up.enumerate_pixels_mut() {
+                let place = UVec2::new(x, y).as_dvec2() / f64::from(CLOSE_UP.1);
+                if cover.contains(shown.corner() + place * shown.size) {
+                    *pixel = background;
+                }
+            }
+        }
+        Ok(close_up)
     }
 }
 
@@ -94,8 +108,6 @@ fn median(image: &RgbImage) -> Vec3 {
 
 #[cfg(test)]
 mod tests {
-    use image::Rgb;
-
     use super::*;
 
     #[test]
@@ -113,5 +125,24 @@ mod tests {
             .collect();
         assert_eq!(places, [DVec2::new(1.0, 5.0), DVec2::new(8.0, 6.0)]);
         assert!(find(&RgbImage::new(1, 1)).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_close_up_shows_a_things_own_parts_and_not_its_neighbour() {
+        let [red, green, blue] = [[200, 30, 30], [30, 200, 30], [30, 60, 200]].map(Rgb);
+        let frame = RgbImage::from_fn(640, 480, |x, y| match (x, y) {
+            (0..80, 120..320) => red,
+            (0..80, 320..380) => green,
+            (200..260, 240..300) => blue,
+            _ => Rgb([210, 210, 200]),
+        });
+        let things = find(&frame).unwrap();
+        let tallest = things.iter().find(|thing| thing.area.size.y > 0.4).unwrap();
+        let shown = |all: &[Thing]| {
+            let close_up = tallest.close_up(&frame, all).unwrap();
+            [red, green, blue].map(|color| close_up.pixels().any(|pixel| *pixel == color))
+        };
+        assert_eq!(shown(&[]), [true; 3]);
+        assert_eq!(shown(&things), [true, true, false]);
     }
 }

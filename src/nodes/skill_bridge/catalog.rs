@@ -33,6 +33,7 @@ const MOTION_WORDS: [&str; 8] = [
     "goal_pose",
 ];
 const SEND_GOAL: &str = "/_action/send_goal";
+pub const GUARDED: &str = "This package's own nodes use or guard this topic.";
 
 /// Sorted. Only `tools`, which are MCP servers', are described yet.
 pub fn catalog(
@@ -86,7 +87,7 @@ pub fn catalog(
                 .any(|word| format!("{name} {interface}").to_lowercase().contains(word));
             entry.moves = sets_motion || names.match_any(&settings.moving, name);
             if our_topics.contains(name) {
-                entry.problem = "This package's own nodes use or guard this topic.".into();
+                entry.problem = GUARDED.into();
             } else if sets_motion {
                 entry.enabled = settings.publish.iter().any(|rule| names.absolute(rule) == *name);
             } else {

@@ -15,7 +15,7 @@ use protocol::{
     commands::{BridgeCall, BridgeState, Entry},
     movement::Body,
     names::CATALOG_TOPIC,
-    requests::{CallCommand, FindPlace, ListPlaces},
+    requests::{CallCommand, FindCommand, FindPlace, ListPlaces},
 };
 use r2r::autonomous_ai::msg;
 use ros::{Bus, Convert, Health, Latest, Misconfigured, Node, Started, State, handle_each, qos};
@@ -45,6 +45,12 @@ struct Call {
     ended: CancellationToken,
 }
 
+impl Call {
+    async fn until_ended<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.ended.run_until_cancelled(work).await.context("The call was cancelled.")
+    }
+}
+
 struct Bridge {
     node: Node,
     our_nodes: Vec<&'static str>,
@@ -54,12 +60,12 @@ struct Bridge {
     started: Instant,
     shutdown: CancellationToken,
     graph: RefCell<Vec<GraphNode>>,
-    catalog: RefCell<Vec<Entry>>,
+    catalog: watch::Sender<Vec<Entry>>,
     interfaces: RefCell<BTreeMap<String, Result<survey::Interface, Refusal>>>,
     /// By the topic's name and type.
     watched: RefCell<BTreeMap<(String, String), Latest>>,
-    /// Whether the emergency stop is on, and when `motion` last said so.
-    estop: watch::Sender<Option<(bool, Instant)>>,
+    /// What `motion` last said, and when.
+    body: watch::Sender<Option<(msg::Body, Instant)>>,
     callers: Callers,
     servers: Servers,
     goals: Goals,
@@ -85,7 +91,7 @@ pub async fn run(
         catalog: Default::default(),
         interfaces: Default::default(),
         watched: Default::default(),
-        estop: Default::default(),
+        body: Default::default(),
         callers: Callers::new(CALL_TERM),
         state_changed: Default::default(),
     };
@@ -100,9 +106,14 @@ pub async fn run(
                     .await
             }),
             bridge.node.answer(async |keep| Ok(bridge.callers.keep(keep))),
+            bridge.node.answer(async |FindCommand { skill, command }| {
+                let entry =
+                    bridge.find(&skill, &command).await.map_err(|failure| bridge.cut(failure))?;
+                Ok((entry.kind, entry.moves))
+            }),
             bridge.node.answer(async |ListPlaces {}| Ok(bridge.places.borrow().0.clone())),
             bridge.node.answer(async |FindPlace { name }| bridge.places.borrow().get(&name)),
-            bridge.watch_estop(),
+            bridge.watch_motion(),
             bridge.publish_catalog(),
             bridge.publish_state()
         )
@@ -146,17 +157,20 @@ impl Bridge {
             BridgeCall::ForgetAll => self.change_places(Places::forget_all).await.map(done),
         };
         let max_bytes = self.settings().max_response_bytes;
-        result
-            .map(|response| within(response, max_bytes))
-            .map_err(|failure| anyhow!(text::cut(&format!("{failure:#}"), max_bytes)))
+        result.map(|response| within(response, max_bytes)).map_err(|failure| self.cut(failure))
     }
 
-    async fn watch_estop(&self) -> Result<Infallible> {
+    fn cut(&self, failure: anyhow::Error) -> anyhow::Error {
+        anyhow!(text::cut(&format!("{failure:#}"), self.settings().max_response_bytes))
+    }
+
+    async fn watch_motion(&self) -> Result<Infallible> {
         handle_each(
             self.node.messages(Body::TOPIC, qos::latched(10)).await?,
             async |body: msg::Body| {
-                self.estop.send_replace(Some((body.estopped, Instant::now())));
-                if body.estopped {
+                let is_estopped = body.estopped;
+                self.body.send_replace(Some((body, Instant::now())));
+                if is_estopped {
                     self.callers.end_all();
                 }
             },

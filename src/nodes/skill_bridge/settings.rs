@@ -30,8 +30,11 @@ impl Settings for BridgeSettings {
                 "Names or patterns of the services, actions and MCP tools that the model may call.",
             ),
             publish: p.list("publish", "Names or patterns of the topics that it may publish to."),
-            watch: p
-                .list("watch", "Names or patterns of the topics whose latest value it is shown, or of one field, as battery_state.percentage."),
+            watch: p.list(
+                "watch",
+                "Names or patterns of the topics whose latest value it is shown, or of one field, \
+                 as battery_state.percentage.",
+            ),
             parameters: pairs(
                 p,
                 "parameters",
@@ -53,7 +56,7 @@ impl Settings for BridgeSettings {
                 "call_timeout",
                 10.0,
                 0.1..=600.0,
-                "Seconds to wait for a service.",
+                "Seconds to wait for a service to answer or, just after a start, for a command to be found.",
             ),
             action_timeout: p.seconds(
                 "action_timeout",

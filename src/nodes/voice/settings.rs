@@ -88,14 +88,20 @@ impl Engine {
             [("espeak", "espeak"), ("espeak-ng", "espeak"), ("piper", "piper"), ("none", "none")];
         let engine = p.choice("engine", &engines, "What turns text into sound.");
         let espeak = Self::Espeak {
-            voice: p.text("espeak.voice", "en-us", "A voice that `espeak-ng --voices` lists. Unless it is given, it follows persona.language."),
+            voice: p.text(
+                "espeak.voice",
+                "en-us",
+                "A voice that `espeak-ng --voices` lists. Unless it is given, it follows \
+                 persona.language.",
+            ),
             words_per_minute: p.count("espeak.words_per_minute", 160, 80..=450, "Its pace."),
         };
         let piper = p.read_only(|p| Self::Piper {
             voice: p.text(
                 "piper.voice",
                 "en_US-ljspeech-medium",
-                "A voice on Piper's hub, or the path of its .onnx file. Unless it is given, it follows persona.language.",
+                "A voice on Piper's hub, or the path of its .onnx file. Unless it is given, it \
+                 follows persona.language.",
             ),
             python: p.text("piper.python", "python3", "A Python that has the piper-tts package."),
         });
@@ -127,13 +133,42 @@ impl ListenSettings {
             .map_or(Source::Microphone(microphone), |name| Source::Topic { name, sample_rate });
         Self {
             source: enabled.then_some(source),
-            language: p.optional_text("language", "", "The language spoken, such as en. Empty: persona.language, or else the transcriber guesses."),
-            threshold: p.number("threshold", 0.6, 0.05..=0.99, "How sure the detector must be that a sound is speech.") as f32,
+            language: p.optional_text(
+                "language",
+                "",
+                "The language spoken, such as en. Empty: persona.language, or else the \
+                 transcriber guesses.",
+            ),
+            threshold: p.number(
+                "threshold",
+                0.6,
+                0.05..=0.99,
+                "How sure the detector must be that a sound is speech.",
+            ) as f32,
             pause: p.seconds("pause_seconds", 0.7, 0.2..=5.0, "The silence that ends a request."),
-            needs_name: p.flag("needs_name", false, "Whether the robot answers only when it is called by its name."),
-            follow_up: p.seconds("follow_up_seconds", 8.0, 0.0..=600.0, "How long after its last answer it needs no name."),
-            cancels_echo: p.flag("cancels_echo", false, "Whether the microphone leaves out the robot's own voice. If so, speaking over the robot interrupts it."),
-            echo: p.seconds("echo_seconds", 0.5, 0.0..=5.0, "If not: how long it stays deaf after speaking."),
+            needs_name: p.flag(
+                "needs_name",
+                false,
+                "Whether the robot answers only when it is called by its name.",
+            ),
+            follow_up: p.seconds(
+                "follow_up_seconds",
+                8.0,
+                0.0..=600.0,
+                "How long after its last answer it needs no name.",
+            ),
+            cancels_echo: p.flag(
+                "cancels_echo",
+                false,
+                "Whether the microphone leaves out the robot's own voice. If so, speaking over \
+                 the robot interrupts it.",
+            ),
+            echo: p.seconds(
+                "echo_seconds",
+                0.5,
+                0.0..=5.0,
+                "If not: how long it stays deaf after speaking.",
+            ),
         }
     }
 }

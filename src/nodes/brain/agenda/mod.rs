@@ -25,6 +25,19 @@ pub struct Clocks {
     pub steady: Duration,
 }
 
+pub struct Due {
+    pub id: i64,
+    pub text: String,
+    cause: String,
+}
+
+impl Due {
+    pub fn explained(&self) -> String {
+        let Self { text, cause, .. } = self;
+        format!("A person asked you to schedule this. {cause}. Do it now, aloud: {text}")
+    }
+}
+
 #[derive(Default)]
 pub struct Agenda {
     entries: Vec<Schedule>,
@@ -187,8 +200,8 @@ impl Agenda {
         changes
     }
 
-    /// The one that has waited longest, and what the robot is to be told.
-    pub fn due(&self, clocks: &Clocks) -> Option<(i64, String)> {
+    /// The one that has waited longest.
+    pub fn due(&self, clocks: &Clocks) -> Option<Due> {
         let has_come = |entry: &&Schedule| match self.timers.get(&entry.id) {
             Some(end) => clocks.steady >= *end,
             None => entry.due.is_some_and(|due| due <= clocks.seconds()),
@@ -197,17 +210,14 @@ impl Agenda {
             self.entries.iter().filter(has_come).min_by_key(|entry| entry.due)?;
         let cause = event
             .as_ref()
-            .map_or("Its time has come".into(), |event| format!("This has happened: {event}"));
+            .map_or("Its time has come".to_owned(), |event| format!("This has happened: {event}"));
         let late = match clocks.seconds().saturating_sub((*due)?) {
             ..60 => String::new(),
             seconds @ ..7200 => format!(", {} minutes ago, so you are late", seconds / 60),
             seconds @ ..172_800 => format!(", {} hours ago, so you are late", seconds / 3600),
             seconds => format!(", {} days ago, so you are late", seconds / DAY),
         };
-        Some((
-            *id,
-            format!("A person asked you to schedule this. {cause}{late}. Do it now, aloud: {text}"),
-        ))
+        Some(Due { id: *id, text: text.clone(), cause: cause + &late })
     }
 
     /// It has been delivered. Returns its next time, or `None` if that was its last.

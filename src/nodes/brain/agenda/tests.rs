@@ -52,9 +52,9 @@ impl Rig {
             self.set_clock(60);
             self.clocks.steady += Duration::from_secs(60);
             self.agenda.tick(&self.clocks, self.senses, &self.variables());
-            let (id, text) = self.agenda.due(&self.clocks)?;
-            self.agenda.complete(id, &self.clocks);
-            Some((self.clocks.wall.strftime("%d %H:%M").to_string(), text))
+            let due = self.agenda.due(&self.clocks)?;
+            self.agenda.complete(due.id, &self.clocks);
+            Some((self.clocks.wall.strftime("%d %H:%M").to_string(), due.explained()))
         };
         (0..minutes).filter_map(minute).collect()
     }

@@ -108,7 +108,8 @@ impl Console {
             };
             ensure!(
                 is_in_use,
-                "The key was not saved: the address shown is not the one in use, {in_use}. Save the address first."
+                "The key was not saved: the address shown is not the one in use, {in_use}. Save \
+                 the address first."
             );
         }
         keys.store(&in_use, Key::new(&key).as_ref())
@@ -168,7 +169,8 @@ impl Console {
         let (endpoint, is_local) = self.endpoint().await?;
         ensure!(
             is_local,
-            "The key, the provider and its address can be changed only where console and brain share a data folder."
+            "The key, the provider and its address can be changed only where console and brain \
+             share a data folder."
         );
         Ok(endpoint)
     }

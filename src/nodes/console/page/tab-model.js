@@ -178,7 +178,8 @@ export const modelTab = {
       const parts = [current.in_use?.model, current.in_use?.provider, current.in_use?.address].filter(
         Boolean,
       );
-      inUse.textContent = parts.length ? `In use: ${parts.join(" · ")}` : "No model is in use.";
+      const isInUse = parts.length > 0 && form.find("brain", "model.enabled")?.value !== false;
+      inUse.textContent = isInUse ? `In use: ${parts.join(" · ")}` : "No model is in use.";
       key.show(current);
       name.show(current);
     }

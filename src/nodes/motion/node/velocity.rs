@@ -39,6 +39,7 @@ enum Typed {
 
 impl VelocityOutput {
     pub fn new(node: &Node, topic: &str, message: Option<VelocityMessage>) -> Result<Self> {
+        node.claim(topic);
         let choice = match message {
             Some(message) => Choice::Fixed(message),
             None => Choice::Subscribed(Graph::join(&node.name, &node.namespace)?),

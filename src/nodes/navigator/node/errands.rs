@@ -14,6 +14,7 @@ use super::Navigator;
 use crate::{
     following::Following,
     journey::{Journey, Step},
+    search::SECOND_THOUGHTS,
     survey::{self, View},
     trip::{Goal, Shunting, Trip, least_gap},
 };
@@ -150,20 +151,43 @@ impl Pilot<'_> {
 
     /// False when there is nowhere left.
     async fn explore(&mut self) -> Result<bool, Refusal> {
-        let mut failure = Refusal::from("");
+        // A script that runs out of time gets no look at all.
+        let (halfway, mut failure) = (self.now() + self.permit.time_left / 2, Refusal::from(""));
         for _ in 0..TRIES {
-            let Some(position) = self.next_vantage()? else { return Ok(false) };
-            match self.travel(&Spot { position, ..Spot::default() }, Goal::On).await {
+            let Some(mut vantage) = self.next_vantage()? else { return Ok(false) };
+            let mut arrived = self.travel_to_vantage(vantage).await;
+            for _ in 0..SECOND_THOUGHTS {
+                if arrived.is_ok()
+                    && self.now() < halfway
+                    && let Some(better) = self.better_vantage()?
+                {
+                    (vantage, arrived) = (better, self.travel_to_vantage(better).await);
+                } else {
+                    break;
+                }
+            }
+            // This fails if it was the lease that ended the trip, and the place is then still to be seen.
+            self.command(Command::Stop).await?;
+            self.navigator.world.lock().search.note_visit(vantage, self.navigator.node.clock.now());
+            match arrived {
                 Ok(()) => return Ok(true),
                 Err(refusal) => failure = refusal,
             }
-            // This fails too if it was the lease that ended the trip.
-            self.command(Command::Stop).await?;
         }
         Err(failure)
     }
 
-    /// In the fixed frame.
+    async fn travel_to_vantage(&mut self, vantage: DVec2) -> Result<(), Refusal> {
+        let position = self.navigator.world.lock().to_fixed().places(vantage);
+        self.travel(&Spot { position, ..Spot::default() }, Goal::On).await
+    }
+
+    fn better_vantage(&self) -> Result<Option<DVec2>, Refusal> {
+        let world = self.navigator.world.lock();
+        Ok(world.search.better_vantage(&world, world.pose()?.position))
+    }
+
+    /// In the odometry's frame.
     fn next_vantage(&self) -> Result<Option<DVec2>, Refusal> {
         let (world, now) = (&mut *self.navigator.world.lock(), self.navigator.node.clock.now());
         if !world.has_lidar() {
@@ -175,11 +199,10 @@ impl Pilot<'_> {
         world.map_keep_out();
         world.search.resume(self.permit.request, now);
         let vantage = world.search.next_vantage(world, world.pose()?.position);
-        match vantage {
-            Some(vantage) => world.search.note_visit(vantage, now),
-            None => world.search.end(self.permit.request, now),
+        if vantage.is_none() {
+            world.search.end(self.permit.request, now);
         }
-        Ok(vantage.map(|vantage| world.to_fixed().places(vantage)))
+        Ok(vantage)
     }
 
     async fn travel(&mut self, spot: &Spot, goal: Goal) -> Result<(), Refusal> {

@@ -190,15 +190,17 @@ impl People<'_> {
         {
             return Ok(Finds::Detected(ranging::range(&shot, largest.area.center)?));
         }
+        let things = things::find(&shot.image)?;
         let candidate = |thing: &things::Thing| {
             Ok((
-                Jpeg(picture::jpeg(&thing.close_up(&frame)?)?),
+                Jpeg(picture::jpeg(&thing.close_up(&frame, &things)?)?),
                 ranging::range(&shot, thing.place)?,
             ))
         };
-        Ok(Finds::Candidates(
-            things::find(&shot.image)?.iter().map(candidate).collect::<Result<_>>()?,
-        ))
+        Ok(Finds::Candidates {
+            close_ups: things.iter().map(candidate).collect::<Result<_>>()?,
+            has_detector: self.camera.settings().presence.topic.is_some(),
+        })
     }
 
     fn note_boxes(&self, message: &serde_json::Value) {

@@ -11,7 +11,7 @@ use image::RgbImage;
 use protocol::{
     names::COMPOSITE_TOPIC,
     requests::{AddToSurvey, Capture, Crop, FieldOfView, ForgetPictures, PointFor, Range, Zoom},
-    sight::{Jpeg, Layout, Picture, Ruler, Snapshot, Viewer},
+    sight::{Jpeg, Layout, Meant, Picture, Ruler, Snapshot, Viewer},
 };
 use r2r::{
     sensor_msgs::msg::{CompressedImage, Image},
@@ -80,9 +80,12 @@ pub async fn serve(node: &Node, camera: &Camera, geometry: &Geometry<'_>) -> Res
             for_rviz.send(&message(image, header));
         }
     };
-    let range = async |Range { point }| {
+    let range = async |Range { point, meant }| {
         let (shot, place) = album().borrow().find(point)?;
-        Ok(ranging::range(&shot, place)?)
+        Ok(match meant {
+            Meant::Thing => ranging::range(&shot, place)?,
+            Meant::Floor => ranging::range_floor(&shot, place)?,
+        })
     };
     let add_to_survey = async |AddToSurvey { is_first }| {
         let (frame, arrival) = camera.frame_from_now().await?;

@@ -23,7 +23,12 @@ impl Address {
     pub fn read(p: &mut Reader) -> Self {
         let address =
             p.optional_text("url", "", "The address of an MCP server that speaks Streamable HTTP.");
-        let token_variable = p.optional_text("token_variable", "", "The environment variable that holds its token. Empty: the key that is stored for its address, if any.");
+        let token_variable = p.optional_text(
+            "token_variable",
+            "",
+            "The environment variable that holds its token. Empty: the key that is stored for its \
+             address, if any.",
+        );
         let command = p.list(
             "command",
             "Or a program that speaks MCP on standard input and output, and its arguments.",

@@ -1,5 +1,7 @@
 //! One call from a script: whether it is allowed, and then the service, topic or parameter itself.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use protocol::{
     commands,
@@ -9,9 +11,13 @@ use protocol::{
 use ros::SILENCE;
 use serde_json::{Value, json};
 use support::text;
-use tokio::time::{timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{Bridge, Call};
+use crate::catalog::GUARDED;
+
+/// However long `call_timeout` is, what has not been found by then is not there.
+const LONGEST_MEETING: Duration = Duration::from_secs(30);
 
 /// The fields of rcl_interfaces/ParameterValue, by its `type` less one.
 const PARAMETER_FIELDS: [&str; 9] = [
@@ -27,35 +33,27 @@ const PARAMETER_FIELDS: [&str; 9] = [
 ];
 
 impl Bridge {
-    /// Just after a start, `motion` may be silent only because DDS has not found it yet.
+    /// Until then, something may be missing only because DDS has not found it yet.
+    fn end_of_meeting(&self) -> Instant {
+        self.started + self.settings().call_timeout.min(LONGEST_MEETING)
+    }
+
     pub(super) async fn meet_motion(&self) {
-        let deadline = self.started + self.settings().call_timeout;
-        let _ = timeout_at(deadline, self.estop.subscribe().wait_for(Option::is_some)).await;
+        let mut body = self.body.subscribe();
+        let _ = timeout_at(self.end_of_meeting(), body.wait_for(Option::is_some)).await;
     }
 
-    /// Checked before anything is prepared, and again just before it is sent.
-    pub(super) fn permit(&self, call: &Call) -> Result<()> {
-        match *self.estop.borrow() {
-            Some((true, _)) => {
-                bail!("The emergency stop is on. Nothing is called until a person releases it.")
-            }
-            Some((false, at)) if at.elapsed() < SILENCE => {}
-            _ => bail!("The motion node is silent, so the emergency stop may be on. Start it."),
-        }
-        ensure!(!call.ended.is_cancelled(), "The call was cancelled.");
-        ensure!(!self.shutdown.is_cancelled(), "skill_bridge is shutting down.");
-        Ok(())
+    /// What `pick` finds in the catalog, which is still filling just after a start.
+    pub(super) async fn look_up(&self, pick: impl Fn(&[Entry]) -> Option<&Entry>) -> Option<Entry> {
+        let mut catalog = self.catalog.subscribe();
+        let found = timeout_at(self.end_of_meeting(), catalog.wait_for(|all| pick(all).is_some()));
+        drop(found.await);
+        pick(&self.catalog.borrow()).cloned()
     }
 
-    pub(super) async fn command(
-        &self,
-        call: &Call,
-        skill: &str,
-        command: &str,
-        arguments: &[Value],
-    ) -> Result<Value> {
-        let entry = commands::find(&self.catalog.borrow(), skill, command).cloned();
-        let entry = entry.with_context(|| {
+    pub(super) async fn find(&self, skill: &str, command: &str) -> Result<Entry> {
+        let entry = self.look_up(|catalog| commands::find(catalog, skill, command)).await;
+        entry.with_context(|| {
             let catalog = self.catalog.borrow();
             let enabled =
                 catalog.iter().filter(|entry| entry.enabled && entry.kind != CommandKind::Watched);
@@ -66,7 +64,36 @@ impl Bridge {
                 "({skill:?}, {command:?}) is not there, or not allowed. The commands are: {}.",
                 text::cut(&known, 1000)
             )
-        })?;
+        })
+    }
+
+    /// Checked before anything is prepared, and again just before it is sent.
+    pub(super) fn permit(&self, call: &Call) -> Result<()> {
+        match &*self.body.borrow() {
+            Some((body, _)) if body.estopped => {
+                bail!("The emergency stop is on. Nothing is called until a person releases it.")
+            }
+            Some((_, at)) if at.elapsed() < SILENCE => {}
+            _ => bail!("The motion node is silent, so the emergency stop may be on. Start it."),
+        }
+        ensure!(!call.ended.is_cancelled(), "The call was cancelled.");
+        ensure!(!self.shutdown.is_cancelled(), "skill_bridge is shutting down.");
+        Ok(())
+    }
+
+    /// By its own word. The catalog goes by the graph, which lags when either node has just started.
+    fn motion_uses(&self, topic: &String) -> bool {
+        self.body.borrow().as_ref().is_some_and(|(body, _)| body.topics.contains(topic))
+    }
+
+    pub(super) async fn command(
+        &self,
+        call: &Call,
+        skill: &str,
+        command: &str,
+        arguments: &[Value],
+    ) -> Result<Value> {
+        let entry = call.until_ended(self.find(skill, command)).await??;
         self.invoke(call, &entry, arguments)
             .await
             .with_context(|| format!("ControlCommand({skill:?}, {command:?})"))
@@ -85,12 +112,9 @@ impl Bridge {
         }
         if entry.interface == MCP_TOOL {
             let patience = self.settings().call_timeout;
-            let result = call
-                .ended
-                .run_until_cancelled(timeout(patience, self.servers.call(entry, arguments)))
-                .await;
+            let result = call.until_ended(timeout(patience, self.servers.call(entry, arguments)));
             return result
-                .context("The call was cancelled.")?
+                .await?
                 .ok()
                 .with_context(|| format!("It gave no answer in {patience:?}."))?;
         }
@@ -101,6 +125,7 @@ impl Bridge {
             CommandKind::Topic => {
                 self.bus.reach_topic(&entry.name, &entry.interface).await?;
                 self.permit(call)?;
+                ensure!(!self.motion_uses(&entry.name), GUARDED);
                 self.bus.publish(&entry.name, &entry.interface, message).await.map(|()| Value::Null)
             }
             _ => self.service(call, &entry.name, &entry.interface, message).await,
@@ -118,10 +143,8 @@ impl Bridge {
         self.permit(call)?;
         let patience = self.settings().call_timeout;
         let response =
-            call.ended.run_until_cancelled(self.bus.call(name, interface, request, patience)).await;
-        response
-            .context("The call was cancelled.")??
-            .with_context(|| format!("{name} gave no answer in {patience:?}."))
+            call.until_ended(self.bus.call(name, interface, request, patience)).await??;
+        response.with_context(|| format!("{name} gave no answer in {patience:?}."))
     }
 
     async fn parameter(&self, call: &Call, entry: &Entry, arguments: &[Value]) -> Result<Value> {

@@ -20,9 +20,8 @@ const TF_PATIENCE: Duration = Duration::from_secs(5);
 
 impl Bridge {
     /// This robot's own. One in another namespace may be another robot's, so it must be named.
-    pub(super) fn navigator(&self) -> Result<Entry> {
-        let (catalog, settings) = (self.catalog.borrow(), self.settings());
-        let names = Names::new(&self.node.namespace);
+    pub(super) fn navigator<'a>(&self, catalog: &'a [Entry]) -> Option<&'a Entry> {
+        let (names, settings) = (Names::new(&self.node.namespace), self.settings());
         let is_own = |entry: &Entry| {
             !names.relative(&entry.name).contains('/')
                 || settings.allow.iter().any(|rule| names.absolute(rule) == entry.name)
@@ -30,8 +29,6 @@ impl Bridge {
         (catalog.iter())
             .filter(|entry| entry.enabled && entry.kind == CommandKind::Action)
             .find(|entry| entry.interface.ends_with("/NavigateToPose") && is_own(entry))
-            .cloned()
-            .context("This robot cannot navigate: navigate_to_pose is not there, or not allowed.")
     }
 
     pub(super) async fn go_to(
@@ -39,7 +36,10 @@ impl Bridge {
         call: &Call,
         Anchor { frame, x, y, yaw }: Anchor,
     ) -> Result<Value> {
-        let navigator = self.navigator()?;
+        let navigator = call.until_ended(self.look_up(|catalog| self.navigator(catalog))).await?;
+        let navigator = navigator.context(
+            "This robot cannot navigate: navigate_to_pose is not there, or not allowed.",
+        )?;
         let frame = if frame.is_empty() { self.settings().map_frame.clone() } else { frame };
         let (z, w) = (yaw / 2.0).sin_cos();
         let pose = json!({"position": {"x": x, "y": y}, "orientation": {"z": z, "w": w}});

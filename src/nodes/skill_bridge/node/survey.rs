@@ -49,7 +49,7 @@ impl Bridge {
         let watched =
             entries.iter().filter(|entry| entry.enabled && entry.kind == CommandKind::Watched);
         let watched = watched.map(|entry| (entry.name.clone(), entry.interface.clone())).collect();
-        self.catalog.replace(entries);
+        self.catalog.send_replace(entries);
         self.watch(watched).await;
     }
 
@@ -106,7 +106,7 @@ impl Bridge {
         });
         BridgeState {
             readings: readings.collect(),
-            can_navigate: self.navigator().is_ok(),
+            can_navigate: self.navigator(&self.catalog.borrow()).is_some(),
             places: self.places.borrow().names(),
         }
     }

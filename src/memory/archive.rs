@@ -12,7 +12,7 @@ use super::{
 };
 
 /// Each later one only adds fields, so all are read alike.
-const FORMAT: i32 = 2;
+const FORMAT: i32 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -175,13 +175,19 @@ mod tests {
         say(&mut old, Origin::Robot, "hum");
         say(&mut new, Origin::Person, "replaced");
         crate::sightings::tests::see(&mut old, "mug", 1.0);
-        old.add_schedule(&Schedule { text: "Tea.".into(), due: Some(9), ..Schedule::default() })
-            .unwrap();
+        old.add_schedule(&Schedule {
+            text: "tea();".into(),
+            is_script: true,
+            due: Some(9),
+            ..Schedule::default()
+        })
+        .unwrap();
 
         let json = serde_json::to_string(&old.export().unwrap()).unwrap();
         new.import(&Archive::parse(&format!("\u{feff}{json}")).unwrap()).unwrap();
         assert_eq!(serde_json::to_string(&new.export().unwrap()).unwrap(), json);
-        assert_eq!((new.where_is("mugs").unwrap().len(), new.schedules().unwrap().len()), (1, 1));
+        assert_eq!(new.where_is("mugs").unwrap().len(), 1);
+        assert!(matches!(new.schedules().unwrap()[..], [Schedule { is_script: true, .. }]));
         assert_eq!(
             [new.search("cafe").unwrap().len(), new.search("replaced").unwrap().len()],
             [1, 0]

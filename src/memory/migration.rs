@@ -10,7 +10,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("migrations/1.sql"),
+    include_str!("migrations/2.sql"),
+    include_str!("migrations/3.sql"),
+];
 pub const FORMAT: usize = MIGRATIONS.len();
 
 /// 0 for a database with nothing in it.

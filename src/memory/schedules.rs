@@ -1,4 +1,4 @@
-//! What the robot is to be told later.
+//! What the robot is to be told, or to run, later.
 
 use anyhow::{Result, ensure};
 use rusqlite::{Connection, params};
@@ -14,6 +14,8 @@ pub struct Schedule {
     /// Zero until it is stored.
     pub id: i64,
     pub text: String,
+    #[serde(default)]
+    pub is_script: bool,
     /// `None` until its event has happened.
     pub due: Option<i64>,
     /// Such as `07:30`.
@@ -23,10 +25,14 @@ pub struct Schedule {
 
 impl Store {
     pub fn schedules(&self) -> Result<Vec<Schedule>> {
-        self.rows("SELECT id, text, due, daily, event FROM schedules ORDER BY id", [], |row| {
-            let (id, text, due, daily, event) = row.try_into()?;
-            Ok(Schedule { id, text, due, daily, event })
-        })
+        self.rows(
+            "SELECT id, text, due, daily, event, is_script FROM schedules ORDER BY id",
+            [],
+            |row| {
+                let (id, text, due, daily, event, is_script) = row.try_into()?;
+                Ok(Schedule { id, text, is_script, due, daily, event })
+            },
+        )
     }
 
     /// Returns its id.
@@ -45,10 +51,29 @@ impl Store {
 
 pub(super) fn insert(
     db: &Connection,
-    Schedule { id, text, due, daily, event }: &Schedule,
+    Schedule { id, text, is_script, due, daily, event }: &Schedule,
 ) -> Result<i64> {
     let count: u32 = db.query_one("SELECT count(*) FROM schedules", [], |row| row.get(0))?;
     ensure!((count as usize) < MAX_SCHEDULES, "there may be at most {MAX_SCHEDULES} schedules");
-    let add = "INSERT INTO schedules VALUES (nullif(?, 0), ?, ?, ?, ?)";
-    Ok(db.prepare_cached(add)?.insert(params![id, text, due, daily, event])?)
+    let add = "INSERT INTO schedules VALUES (nullif(?, 0), ?, ?, ?, ?, ?)";
+    Ok(db.prepare_cached(add)?.insert(params![id, text, due, daily, event, is_script])?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_from_format_2_is_a_text() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let earlier = "ALTER TABLE schedules DROP COLUMN is_script; PRAGMA user_version = 2;
+            INSERT INTO schedules VALUES (1, 'Tea.', 9, NULL, NULL);";
+        store.db.execute_batch(earlier).unwrap();
+        drop(store);
+        let exported = r#"{"id": 1, "text": "Tea.", "due": 9, "daily": null, "event": null}"#;
+        let expected = Schedule { id: 1, text: "Tea.".into(), due: Some(9), ..Schedule::default() };
+        assert_eq!(serde_json::from_str::<Schedule>(exported).unwrap(), expected);
+        assert_eq!(Store::open(folder.path()).unwrap().schedules().unwrap(), [expected]);
+    }
 }

@@ -3,6 +3,7 @@
 use glam::DVec2;
 use protocol::{
     Refusal,
+    guests::Form,
     movement::{Gaze, Meters, Radians, Speed},
     navigation::{Spot, Target},
     sight::Point,
@@ -10,7 +11,7 @@ use protocol::{
 use serde_json::Value;
 use support::text;
 
-use crate::Function;
+use crate::{Function, Reminder};
 
 const MAX_DEGREES: f64 = 3600.0;
 const MAX_NAME_BYTES: usize = 200;
@@ -128,9 +129,14 @@ impl Arguments<'_> {
     }
 
     /// What the robot will be told later.
-    pub fn reminder(&self, index: usize) -> Result<String, Refusal> {
-        Some(self.text(index)?)
-            .filter(|text| !text.trim().is_empty() && text.len() <= MAX_REMINDER_BYTES)
+    pub fn reminder(&self, index: usize) -> Result<Reminder, Refusal> {
+        // The sandbox sends a function as `{script}`.
+        let (form, text) = match self.get(index)["script"].as_str() {
+            Some(source) => (Form::Script, source.into()),
+            None => (Form::Words, self.text(index)?),
+        };
+        (!text.trim().is_empty() && text.len() <= MAX_REMINDER_BYTES)
+            .then_some(Reminder { form, text })
             .ok_or_else(|| self.wrong(index, &format!("1 to {MAX_REMINDER_BYTES} bytes long")))
     }
 

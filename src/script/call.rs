@@ -3,6 +3,7 @@ use std::time::Duration;
 use protocol::{
     Refusal,
     commands::BridgeCall,
+    guests::Form,
     movement::Command,
     navigation::{Errand, Question, Spot, Target},
     sight::Point,
@@ -23,7 +24,7 @@ pub enum Call {
     Saw(String, Target),
     Where(String),
     Find(String),
-    Schedule(When, String),
+    Schedule(When, Reminder),
     ListSchedules,
     CancelSchedule(i64),
     Sleep(Duration),
@@ -51,6 +52,12 @@ pub enum When {
     After(Duration),
     At { time: String, is_daily: bool },
     On(String),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Reminder {
+    pub form: Form,
+    pub text: String,
 }
 
 impl Call {

@@ -9,7 +9,7 @@ mod limits;
 mod runner;
 pub mod wire;
 
-pub use call::{Call, Destination, When};
+pub use call::{Call, Destination, Reminder, When};
 pub use functions::{FUNCTIONS, Function, Need};
 pub use limits::ScriptLimits;
 pub use runner::{Host, Runner};

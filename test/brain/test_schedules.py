@@ -7,10 +7,11 @@ import sqlite3
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from autonomous_ai.srv import SetVariable
+from autonomous_ai.msg import Activity
+from autonomous_ai.srv import RunScript, SetVariable
 from std_msgs.msg import Bool
 
-from harness import script, wait_for_more
+from harness import Base, script, wait_for_more
 from processes import wait_for
 from scripted_model import DROP
 
@@ -84,3 +85,53 @@ def test_events_and_comparisons_come_once(robot, model, start):
     assert "Low." in wait_for(lambda: reminders(model)[1:], "the comparison")[0]
     wait_for_more(robot.bodies, 3)
     assert is_agenda_empty(robot) and len(reminders(model)) == 2
+
+
+def run(robot, source):
+    """With no model call."""
+    ran = robot.call(RunScript, "brain/run_script", source=source)
+    assert ran.success, ran.error
+
+
+def test_a_function_runs_once_with_no_model_call_and_the_model_is_told(robot, model, start):
+    start()
+    run(robot, "Schedule.after(0.5, () => { Audio.say('Tea is ready.') })")
+    wait_for(lambda: "Tea is ready." in robot.texts(Activity.SPEECH), "the function")
+    wait_for_more(robot.bodies, 3)
+    assert not model.requests
+    assert is_agenda_empty(robot) and robot.texts(Activity.SPEECH).count("Tea is ready.") == 1
+    assert "A schedule ran this script" in model.requests[0].text
+
+
+def test_a_function_needs_no_model_and_outlasts_a_restart(robot, start):
+    start(brain={"model": {"enabled": False}})
+    robot.call(SetVariable, "brain/set_variable", name="door", value='"shut"')
+    run(robot, """Schedule.when('door == "open"', () => print('It is open.'))""")
+    robot.restart("brain")
+    robot.call(SetVariable, "brain/set_variable", name="door", value='"open"')
+    wait_for(lambda: "It is open." in robot.texts(Activity.OUTPUT), "the function")
+
+
+def test_a_function_has_the_rights_of_an_own_turn_and_its_failure_is_told(robot, model, start_on):
+    triggers = {"low": {"when": "level < 1", "send": "Dock."}}
+    base = start_on(Base(robot), {"triggers": triggers}, odometry={"topic": "odom"})
+    attempts = "[() => Schedule.after(1, 'More.'), () => setVar('level', 0)]"
+    attempts = f"for (f of {attempts}) try {{ f() }} catch (error) {{ print(error.message) }}"
+    run(robot, f"Schedule.after(0, () => {{ {attempts}; Movement.drive(9) }})")
+    request = wait_for(lambda: reminders(model), "the failure")[0]
+    told, asked = request.split("asked you to schedule")
+    assert "this scheduled script has failed" in asked
+    assert told.count("a person asks") == 2 and "not yours to set" in told
+    assert not base.has_moved_since(0)
+
+
+def test_a_function_that_is_long_overdue_is_not_run(robot, model, start):
+    start()
+    run(robot, "Schedule.after(999, () => print('Kettle on.'))")
+    robot.nodes["brain"].stop(signal.SIGINT)
+    with contextlib.closing(sqlite3.connect(robot.data_dir / "memory.sqlite")) as db, db:
+        db.execute("UPDATE schedules SET due = due - 86400")
+    robot.restart("brain")
+    assert "was not run" in wait_for(lambda: reminders(model), "the apology")[0]
+    wait_for_more(robot.bodies, 3)
+    assert "Kettle on." not in robot.texts(Activity.OUTPUT) and len(reminders(model)) == 1

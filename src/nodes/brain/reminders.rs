@@ -1,13 +1,13 @@
 //! Keeps the agenda on disk, and gives the robot each entry when it is due.
 
-use std::{cell::RefCell, convert::Infallible, time::Duration};
+use std::{cell::RefCell, convert::Infallible, pin::pin, time::Duration};
 
 use anyhow::Result;
 use jiff::ZonedDateTime;
 use memory::{Origin, Schedule};
 use protocol::{Refusal, guests::Form};
 use rustix::time::{ClockId, clock_gettime};
-use script::When;
+use script::{Reminder, When};
 use serde_json::Value;
 use tokio::{
     sync::Notify,
@@ -15,9 +15,9 @@ use tokio::{
 };
 
 use crate::{
-    agenda::{Agenda, Clocks},
+    agenda::{Agenda, Clocks, Due},
     brain::Brain,
-    mind::{Request, Unfinished},
+    mind::{Answer, Request, Unfinished},
     robot::{Activity, Robot},
 };
 
@@ -30,7 +30,7 @@ const LAST_RETRY: Duration = Duration::from_secs(300);
 pub struct Reminders {
     agenda: RefCell<Agenda>,
     added: Notify,
-    /// The model has begun to speak or act.
+    /// The model has begun to speak or act, or a scheduled script to run.
     pub taken_up: Notify,
 }
 
@@ -51,13 +51,15 @@ impl<R: Robot> Secretary<'_, R> {
         self.agenda().list(&clocks())
     }
 
-    pub async fn add(&self, when: When, text: String) -> Result<i64, Refusal> {
+    pub async fn add(&self, when: When, reminder: Reminder) -> Result<i64, Refusal> {
         let (brain, clocks, senses) = (self.0, clocks(), self.0.robot.senses());
-        if let Err(no_model) = brain.models.require(&brain.settings()).await {
-            return Err(format!("A schedule is a request to the robot's model. {no_model}").into());
+        if reminder.form == Form::Words
+            && let Err(no_model) = brain.models.require(&brain.settings()).await
+        {
+            return Err(format!("A scheduled text is a request to the robot's model, so schedule a function. {no_model}").into());
         }
         let draft =
-            self.agenda().draft(&when, text, &clocks, senses, &|name| brain.variable(name))?;
+            self.agenda().draft(&when, reminder, &clocks, senses, &|name| brain.variable(name))?;
         let stored = brain
             .memory
             .with(move |store| Ok(Schedule { id: store.add_schedule(&draft)?, ..draft }))
@@ -99,7 +101,8 @@ impl<R: Robot> Secretary<'_, R> {
         }
         tokio::select! {
             never = self.watch() => never,
-            never = self.deliver() => never,
+            never = self.deliver_texts() => never,
+            never = self.run_scripts() => never,
         }
     }
 
@@ -116,16 +119,13 @@ impl<R: Robot> Secretary<'_, R> {
         }
     }
 
-    async fn deliver(&self) -> Infallible {
+    async fn deliver_texts(&self) -> Infallible {
         let (brain, mut retry, mut not_before) = (self.0, FIRST_RETRY, Instant::now());
         loop {
-            self.pause().await;
-            let due = self.agenda().due(&clocks());
-            let Some(due) =
-                due.filter(|_| Instant::now() >= not_before && !brain.robot.is_someone_speaking())
-            else {
+            let due = self.next_due(Form::Words).await;
+            if Instant::now() < not_before {
                 continue;
-            };
+            }
             if !brain.models.is_there(&brain.settings()).await {
                 not_before = Instant::now() + FIRST_RETRY;
                 continue;
@@ -133,33 +133,83 @@ impl<R: Robot> Secretary<'_, R> {
             // A small model that reads of scheduling schedules it again.
             let (id, text) =
                 (due.id, if brain.settings().model.small { due.text } else { due.explained() });
-            let taken_up = brain.reminders.taken_up.notified();
-            // Counted as done from the model's first word, so that a crash in its script cannot repeat it.
-            let ending = tokio::select! {
-                biased;
-                () = taken_up => Ok(()),
-                answer = brain.submit(Request::new(Form::Words, text, Origin::Robot)).answer() => answer.ending,
-            };
-            match ending {
-                Ok(()) => {
-                    retry = FIRST_RETRY;
-                    let next = self.agenda().complete(id, &clocks());
-                    self.report(
-                        brain
-                            .memory
-                            .with(move |store| {
-                                next.map_or_else(
-                                    || store.forget_schedule(id),
-                                    |due| store.move_schedule(id, due),
-                                )
-                            })
-                            .await,
-                    );
-                }
+            match self.hand_over(id, Form::Words, text).await {
+                Ok(_) => retry = FIRST_RETRY,
                 Err(Unfinished::Busy(_)) => {}
                 Err(Unfinished::Cancelled(_)) => not_before = Instant::now() + FIRST_RETRY,
                 Err(_) => (not_before, retry) = (Instant::now() + retry, LAST_RETRY.min(retry * 2)),
             }
+        }
+    }
+
+    /// Apart from the texts, so that none waits for a model that is down.
+    async fn run_scripts(&self) -> Infallible {
+        loop {
+            let Due { id, text, is_stale, .. } = self.next_due(Form::Script).await;
+            if is_stale {
+                self.complete(id).await;
+                self.own_up("was not run, because its time is long past", &text).await;
+                continue;
+            }
+            match self.hand_over(id, Form::Script, text.clone()).await {
+                Ok(Answer { ending: Err(Unfinished::Failed(_)), .. }) => {
+                    self.own_up("has failed", &text).await;
+                }
+                Ok(_) | Err(Unfinished::Busy(_) | Unfinished::Cancelled(_)) => {}
+                Err(refusal) => {
+                    self.complete(id).await;
+                    self.own_up(&format!("was refused ({refusal})"), &text).await;
+                }
+            }
+        }
+    }
+
+    async fn next_due(&self, form: Form) -> Due {
+        loop {
+            self.pause().await;
+            let due = self.agenda().due(form, &clocks());
+            if let Some(due) = due.filter(|_| !self.0.robot.is_someone_speaking()) {
+                return due;
+            }
+        }
+    }
+
+    /// Fails if the robot never began on it, in which case it is still due.
+    async fn hand_over(&self, id: i64, form: Form, text: String) -> Result<Answer, Unfinished> {
+        let taken_up = self.0.reminders.taken_up.notified();
+        let mut answer = pin!(self.0.submit(Request::new(form, text, Origin::Robot)).answer());
+        // Counted as done from the start, so that a crash in its script cannot repeat it.
+        tokio::select! {
+            biased;
+            () = taken_up => {
+                self.complete(id).await;
+                Ok(answer.await)
+            }
+            answer = &mut answer => {
+                answer.ending.clone()?;
+                self.complete(id).await;
+                Ok(answer)
+            }
+        }
+    }
+
+    async fn complete(&self, id: i64) {
+        let next = self.agenda().complete(id, &clocks());
+        let stored = self.0.memory.with(move |store| match next {
+            Some(due) => store.move_schedule(id, due),
+            None => store.forget_schedule(id),
+        });
+        self.report(stored.await);
+    }
+
+    /// Someone is counting on the script, so the model, if there is one, is to tell them.
+    async fn own_up(&self, mishap: &str, source: &str) {
+        let brain = self.0;
+        brain.robot.report(Activity::Error, &format!("A scheduled script {mishap}: {source}"));
+        if brain.models.is_there(&brain.settings()).await {
+            let text = format!("Tell them that this scheduled script {mishap}: {source}");
+            let told = self.add(When::After(Duration::ZERO), Reminder { form: Form::Words, text });
+            self.report(told.await.map(drop).map_err(Into::into));
         }
     }
 

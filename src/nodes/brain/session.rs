@@ -292,9 +292,9 @@ impl<R: Robot> Host for Session<'_, R> {
             }
             Call::Where(words) => return self.where_is(words).await,
             Call::Find(words) => return self.find(words, time_left).await,
-            Call::Schedule(when, text) => {
+            Call::Schedule(when, reminder) => {
                 self.require_a_person()?;
-                return Ok(Secretary(self.brain).add(when, text).await?.into());
+                return Ok(Secretary(self.brain).add(when, reminder).await?.into());
             }
             Call::ListSchedules => return Ok(Secretary(self.brain).list()),
             Call::CancelSchedule(id) => {

@@ -92,8 +92,8 @@ impl<'a, R: Robot> Worker<'a, R> {
         loop {
             brain.tell(match job {
                 Job::Step(step) => Event::Stepped(self.step(step, &stop).await),
-                Job::Script(source) => {
-                    Event::RanScript(stop.unless_stopped(self.run_guests_script(&source)).await)
+                Job::Script(source, origin) => {
+                    Event::RanScript(stop.unless_stopped(self.run_script(&source, origin)).await)
                 }
                 Job::MakeRoom(origin) => {
                     let meter = Meter::default();
@@ -116,13 +116,15 @@ impl<'a, R: Robot> Worker<'a, R> {
         }
     }
 
-    async fn run_guests_script(&mut self, source: &str) -> ScriptReport {
+    async fn run_script(&mut self, source: &str, origin: Origin) -> ScriptReport {
         let brain = self.brain;
-        if brain.robot.has_camera() {
+        if origin.is_own() {
+            brain.reminders.taken_up.notify_waiters();
+        } else if brain.robot.has_camera() {
             // If `perception` does not answer, the script's own calls to it will say so.
             let _ = brain.robot.ask(PointFor { viewer: Viewer::Guest }).await;
         }
-        let report = session::run_script(brain, &mut self.runner, source, Origin::Person).await;
+        let report = session::run_script(brain, &mut self.runner, source, origin).await;
         self.last_movement = Some(Instant::now());
         brain.speaker().finish().await;
         report

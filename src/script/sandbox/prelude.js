@@ -51,6 +51,10 @@
     if (typeof text === "string") compile(text);
     host("Skills.save", name, description, text);
   };
+  const asScript = (value) => (typeof value === "function" ? { script: `(${value})();` } : value);
+  for (const [name, call] of Object.entries(groups.Schedule ?? {})) {
+    groups.Schedule[name] = (...values) => call(...values.map(asScript));
+  }
 
   for (const [name, members] of Object.entries(groups)) globalThis[name] = group(name, members);
 

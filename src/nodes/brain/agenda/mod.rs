@@ -9,14 +9,16 @@ use std::{collections::BTreeMap, time::Duration};
 pub use event::{Event, Senses, Variables};
 use jiff::{Timestamp, ZonedDateTime, civil};
 use memory::{MAX_SCHEDULES, Schedule};
-use protocol::Refusal;
-use script::When;
+use protocol::{Refusal, guests::Form};
+use script::{Reminder, When};
 use serde_json::{Value, json};
 
 const TIME_FORMS: &str = r#"Use "07:30", or an ISO 8601 time such as "2030-01-31T07:30"."#;
 /// The wall clock has been set if it has moved this many seconds more or less than the steady one.
 const JUMP: i64 = 3;
 const DAY: i64 = 86_400;
+/// A script cannot judge whether it is still wanted, as the model can.
+const STALE_SECONDS: i64 = 300;
 
 #[derive(Clone)]
 pub struct Clocks {
@@ -28,6 +30,7 @@ pub struct Clocks {
 pub struct Due {
     pub id: i64,
     pub text: String,
+    pub is_stale: bool,
     cause: String,
 }
 
@@ -108,7 +111,7 @@ impl Agenda {
     pub fn draft(
         &self,
         when: &When,
-        text: String,
+        Reminder { form, text }: Reminder,
         clocks: &Clocks,
         senses: Senses,
         variables: Variables,
@@ -119,7 +122,7 @@ impl Agenda {
             )
             .into());
         }
-        let schedule = Schedule { text, ..Schedule::default() };
+        let schedule = Schedule { text, is_script: form == Form::Script, ..Schedule::default() };
         Ok(match when {
             When::After(wait) => Schedule {
                 due: Some(clocks.seconds() + wait.as_secs_f64().ceil() as i64),
@@ -200,24 +203,31 @@ impl Agenda {
         changes
     }
 
-    /// The one that has waited longest.
-    pub fn due(&self, clocks: &Clocks) -> Option<Due> {
+    /// The one of that form that has waited longest.
+    pub fn due(&self, form: Form, clocks: &Clocks) -> Option<Due> {
         let has_come = |entry: &&Schedule| match self.timers.get(&entry.id) {
             Some(end) => clocks.steady >= *end,
             None => entry.due.is_some_and(|due| due <= clocks.seconds()),
         };
+        let has_form = |entry: &&Schedule| entry.is_script == (form == Form::Script);
         let Schedule { id, text, due, event, .. } =
-            self.entries.iter().filter(has_come).min_by_key(|entry| entry.due)?;
+            self.entries.iter().filter(has_form).filter(has_come).min_by_key(|entry| entry.due)?;
         let cause = event
             .as_ref()
             .map_or("Its time has come".to_owned(), |event| format!("This has happened: {event}"));
-        let late = match clocks.seconds().saturating_sub((*due)?) {
+        let seconds_late = clocks.seconds().saturating_sub((*due)?);
+        let late = match seconds_late {
             ..60 => String::new(),
             seconds @ ..7200 => format!(", {} minutes ago, so you are late", seconds / 60),
             seconds @ ..172_800 => format!(", {} hours ago, so you are late", seconds / 3600),
             seconds => format!(", {} days ago, so you are late", seconds / DAY),
         };
-        Some(Due { id: *id, text: text.clone(), cause: cause + &late })
+        Some(Due {
+            id: *id,
+            text: text.clone(),
+            is_stale: seconds_late > STALE_SECONDS,
+            cause: cause + &late,
+        })
     }
 
     /// It has been delivered. Returns its next time, or `None` if that was its last.
@@ -236,7 +246,7 @@ impl Agenda {
 
     /// As scripts get them.
     pub fn list(&self, clocks: &Clocks) -> Value {
-        let describe = |Schedule { id, text, due, daily, event }: &Schedule| json!({"id": id, "text": text, "due": due.map(|due| clocks.describe(due)), "daily": daily.is_some(), "event": event});
+        let describe = |Schedule { id, text, due, daily, event, .. }: &Schedule| json!({"id": id, "text": text, "due": due.map(|due| clocks.describe(due)), "daily": daily.is_some(), "event": event});
         self.entries.iter().map(describe).collect()
     }
 

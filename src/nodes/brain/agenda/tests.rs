@@ -7,6 +7,7 @@ struct Rig {
     clocks: Clocks,
     senses: Senses,
     battery: f64,
+    form: Form,
 }
 
 impl Rig {
@@ -20,6 +21,7 @@ impl Rig {
             clocks: Clocks { wall, steady: Duration::from_secs(9) },
             senses,
             battery: 0.5,
+            form: Form::Words,
         }
     }
 
@@ -31,7 +33,7 @@ impl Rig {
     fn add(&mut self, when: When) -> Result<(), Refusal> {
         let schedule = self.agenda.draft(
             &when,
-            "Tea.".into(),
+            Reminder { form: self.form, text: "Tea.".into() },
             &self.clocks,
             self.senses,
             &self.variables(),
@@ -52,7 +54,7 @@ impl Rig {
             self.set_clock(60);
             self.clocks.steady += Duration::from_secs(60);
             self.agenda.tick(&self.clocks, self.senses, &self.variables());
-            let due = self.agenda.due(&self.clocks)?;
+            let due = self.agenda.due(Form::Words, &self.clocks)?;
             self.agenda.complete(due.id, &self.clocks);
             Some((self.clocks.wall.strftime("%d %H:%M").to_string(), due.explained()))
         };
@@ -111,6 +113,22 @@ fn a_clock_that_was_a_year_ahead_does_not_lose_a_daily_entry() {
     rig.run(1);
     rig.set_clock(-365 * DAY);
     assert_eq!(rig.times(24), ["11 07:30"]);
+}
+
+#[test]
+fn a_script_waits_behind_no_text_and_goes_stale_after_five_minutes() {
+    let mut rig = Rig::at("2027-01-01T07:00");
+    rig.add(at("07:10", false)).unwrap();
+    rig.form = Form::Script;
+    rig.add(at("07:30", false)).unwrap();
+    let after = |seconds| {
+        rig.set_clock(seconds);
+        rig.agenda.due(Form::Script, &rig.clocks).map(|due| (due.id, due.is_stale))
+    };
+    assert_eq!(
+        [1799, 1, 300, 1].map(after),
+        [None, Some((2, false)), Some((2, false)), Some((2, true))]
+    );
 }
 
 #[test]

@@ -64,8 +64,8 @@ pub enum Effect {
 #[derive(Debug, PartialEq)]
 pub enum Job {
     Step(Step),
-    /// A guest's, with no model call.
-    Script(String),
+    /// A guest's or a scheduled one, with no model call.
+    Script(String, Origin),
     /// Empties the prompt's history, for a model whose context is full.
     MakeRoom(Origin),
     /// Says any last words, and waits until all has been heard.

@@ -138,9 +138,9 @@ impl Mind {
         self.origin().is_some() || self.inbox.first().is_some()
     }
 
-    /// Whether what is running is a guest's script, and not the model's.
+    /// Whether what is running is a guest's script, and not the model's or a scheduled one.
     pub fn has_guest(&self) -> bool {
-        matches!(&self.work, Work::Answering(cycle) if cycle.script.is_some())
+        matches!(&self.work, Work::Answering(cycle) if cycle.script.is_some() && !cycle.origin.is_own())
     }
 
     pub fn is_serving(&self, caller: CallerId) -> bool {
@@ -274,8 +274,9 @@ impl Mind {
             cycle.source = source.map(|source| source.name);
             if form == Form::Script {
                 cycle.script = Some(text.clone());
+                self.effects.push(Effect::Start(Job::Script(text, cycle.origin)));
                 self.work = Work::Answering(Box::new(cycle));
-                return self.effects.push(Effect::Start(Job::Script(text)));
+                return;
             }
             self.effects.push(Effect::Heard(text.clone()));
             self.task.hear(now);
@@ -301,9 +302,9 @@ impl Mind {
     fn after_script(&mut self, report: Option<ScriptReport>) {
         let Some(cycle) = self.cycle() else { return };
         let source = text::cut(cycle.script.as_deref().unwrap_or_default(), MAX_TOLD_SCRIPT_BYTES);
-        let mut news = format!(
-            "Another program ran this script on you. Do not repeat or resume it: {source}\n"
-        );
+        let runner = if cycle.origin.is_own() { "A schedule" } else { "Another program" };
+        let mut news =
+            format!("{runner} ran this script on you. Do not repeat or resume it: {source}\n");
         match report {
             None => news.push_str("It was stopped part-way."),
             Some(ScriptReport { told, output, error, .. }) => {

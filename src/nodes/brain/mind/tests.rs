@@ -359,7 +359,7 @@ fn whatever_happens_each_caller_is_answered_once() {
                 drop(bench.reply(if chance.bool() { look() } else { done() }))
             }
             (_, Some(Job::Finish(_))) => drop(bench.finish()),
-            (_, Some(Job::Script(_))) => {
+            (_, Some(Job::Script(..))) => {
                 bench.job = None;
                 bench.tell(Event::RanScript(None));
             }
@@ -378,7 +378,7 @@ fn a_script_waits_its_turn_runs_alone_and_is_told_to_the_model_afterwards() {
     let [first, script, second] = ["Hello.", "spin();", "And?"].map(|text| bench.ask(text));
     bench.reply(Performed::default());
     bench.finish();
-    assert_eq!(bench.job.take(), Some(Job::Script("spin();".into())));
+    assert_eq!(bench.job.take(), Some(Job::Script("spin();".into(), Origin::Person)));
     bench.tell(Event::Withdraw(script));
     bench.tell(Event::RanScript(None));
 

@@ -132,7 +132,13 @@ impl Arguments<'_> {
     pub fn reminder(&self, index: usize) -> Result<Reminder, Refusal> {
         // The sandbox sends a function as `{script}`.
         let (form, text) = match self.get(index)["script"].as_str() {
+            Some(source) if source.len() > MAX_REMINDER_BYTES => {
+                return Err(format!("A scheduled function may be {MAX_REMINDER_BYTES} bytes long. Save it as a skill, and schedule () => Skills.run(name).").into());
+            }
             Some(source) => (Form::Script, source.into()),
+            None if self.get(index).is_null() => {
+                return Err(self.wrong(index, "text, or a function such as () => Movement.stop()"));
+            }
             None => (Form::Words, self.text(index)?),
         };
         (!text.trim().is_empty() && text.len() <= MAX_REMINDER_BYTES)

@@ -159,7 +159,7 @@ pub const FUNCTIONS: &[Function] = &[
         a.at_most(2)?;
         Ok(Call::Schedule(When::After(Duration::from_secs_f64(a.number(0, 0.0, A_YEAR)?)), a.reminder(1)?))
     })
-        .does("gives the robot text as a request, then, even after a restart. It returns an id. Where you know already what to do or say, give in place of text a function that uses nothing outside itself: it runs on time, without you.").for_small_models(r#"seconds ", " request"#),
+        .does("gives the robot text as a request, then, even after a restart. It returns an id. Where it is already clear what to do or say, give any Schedule call, in place of text, a function that uses no variable from outside itself: it runs with no model call.").for_small_models(r#"seconds ", " request"#),
     function("Schedule.at", "time, text, {daily}?", &[Learning], |a| {
         let is_daily = a.is_daily(2)?;
         Ok(Call::Schedule(When::At { time: a.name(0)?, is_daily }, a.reminder(1)?))

@@ -4,6 +4,7 @@ import contextlib
 import re
 import signal
 import sqlite3
+import threading
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -120,9 +121,20 @@ def test_a_function_has_the_rights_of_an_own_turn_and_its_failure_is_told(robot,
     run(robot, f"Schedule.after(0, () => {{ {attempts}; Movement.drive(9) }})")
     request = wait_for(lambda: reminders(model), "the failure")[0]
     told, asked = request.split("asked you to schedule")
-    assert "this scheduled script has failed" in asked
+    assert "what was scheduled has failed" in asked
     assert told.count("a person asks") == 2 and "not yours to set" in told
     assert not base.has_moved_since(0)
+
+
+def test_a_function_overtakes_a_silent_model_and_the_text_still_comes(robot, model, start):
+    start(brain={"model": {"silence_timeout": 600}})
+    model.will([threading.Event()])
+    run(robot, "setVar('go', 0); Schedule.when('go == 1', () => print('Ring.'))")
+    run(robot, "Schedule.after(0, 'Tea.')")
+    wait_for(lambda: reminders(model), "the call that hangs")
+    robot.call(SetVariable, "brain/set_variable", name="go", value="1")
+    wait_for(lambda: "Ring." in robot.texts(Activity.OUTPUT), "the function")
+    assert "Tea." in wait_for(lambda: reminders(model)[1:], "the text")[0]
 
 
 def test_a_function_that_is_long_overdue_is_not_run(robot, model, start):

@@ -92,7 +92,8 @@ impl<'a, R: Robot> Performer<'a, R> {
     async fn act(&mut self, section: Section, scripts: &mut Vec<Ran>) {
         let brain = self.brain;
         if matches!(section, Section::Sentence(_) | Section::Script(_)) {
-            brain.reminders.taken_up.notify_waiters();
+            brain.tell(Event::Acting);
+            brain.reminders.model_began.notify_waiters();
         }
         match section {
             Section::Emotion(emotion) => self.emotion = Some(emotion),

@@ -30,8 +30,10 @@ const LAST_RETRY: Duration = Duration::from_secs(300);
 pub struct Reminders {
     agenda: RefCell<Agenda>,
     added: Notify,
-    /// The model has begun to speak or act, or a scheduled script to run.
-    pub taken_up: Notify,
+    /// The model has begun to speak or act.
+    pub model_began: Notify,
+    /// A scheduled one.
+    pub script_began: Notify,
 }
 
 pub struct Secretary<'a, R>(pub &'a Brain<R>);
@@ -155,6 +157,10 @@ impl<R: Robot> Secretary<'_, R> {
                 Ok(Answer { ending: Err(Unfinished::Failed(_)), .. }) => {
                     self.own_up("has failed", &text).await;
                 }
+                // Whoever stopped it does not want to hear of it.
+                Ok(Answer { ending: Err(Unfinished::Cancelled(_)), .. }) => {
+                    self.log("was stopped part-way", &text);
+                }
                 Ok(_) | Err(Unfinished::Busy(_) | Unfinished::Cancelled(_)) => {}
                 Err(refusal) => {
                     self.complete(id).await;
@@ -176,7 +182,10 @@ impl<R: Robot> Secretary<'_, R> {
 
     /// Fails if the robot never began on it, in which case it is still due.
     async fn hand_over(&self, id: i64, form: Form, text: String) -> Result<Answer, Unfinished> {
-        let taken_up = self.0.reminders.taken_up.notified();
+        let taken_up = match form {
+            Form::Words => self.0.reminders.model_began.notified(),
+            Form::Script => self.0.reminders.script_began.notified(),
+        };
         let mut answer = pin!(self.0.submit(Request::new(form, text, Origin::Robot)).answer());
         // Counted as done from the start, so that a crash in its script cannot repeat it.
         tokio::select! {
@@ -205,12 +214,16 @@ impl<R: Robot> Secretary<'_, R> {
     /// Someone is counting on the script, so the model, if there is one, is to tell them.
     async fn own_up(&self, mishap: &str, source: &str) {
         let brain = self.0;
-        brain.robot.report(Activity::Error, &format!("A scheduled script {mishap}: {source}"));
+        self.log(mishap, source);
         if brain.models.is_there(&brain.settings()).await {
-            let text = format!("Tell them that this scheduled script {mishap}: {source}");
+            let text = format!("Say that what was scheduled {mishap}. It was: {source}");
             let told = self.add(When::After(Duration::ZERO), Reminder { form: Form::Words, text });
             self.report(told.await.map(drop).map_err(Into::into));
         }
+    }
+
+    fn log(&self, mishap: &str, source: &str) {
+        self.0.robot.report(Activity::Error, &format!("A scheduled script {mishap}: {source}"));
     }
 
     async fn pause(&self) {

@@ -119,7 +119,7 @@ impl<'a, R: Robot> Worker<'a, R> {
     async fn run_script(&mut self, source: &str, origin: Origin) -> ScriptReport {
         let brain = self.brain;
         if origin.is_own() {
-            brain.reminders.taken_up.notify_waiters();
+            brain.reminders.script_began.notify_waiters();
         } else if brain.robot.has_camera() {
             // If `perception` does not answer, the script's own calls to it will say so.
             let _ = brain.robot.ask(PointFor { viewer: Viewer::Guest }).await;

@@ -234,7 +234,7 @@ mod tests {
     use super::Engine;
 
     fn run(source: &str) -> Result<Option<String>, String> {
-        let functions = ["Movement.forward", "Movement.reverse", "Skills.save"];
+        let functions = ["Movement.forward", "Movement.reverse", "Skills.save", "Schedule.at"];
         Engine::new(functions.map(String::from).into())
             .unwrap()
             .run(source)
@@ -261,6 +261,11 @@ mod tests {
             ("async function f() { throw new Error('lost') } f(); 1", "Error: lost"),
             ("function f() { f() } f()", "not deep recursion"),
             ("await new Promise(() => {})", "Use sleep(ms)"),
+            ("Schedule.at('7:30', Movement.forward)", "such as () => Movement.stop()"),
+            ("Schedule.at('7:30', (() => 1).bind(null))", "such as () => Movement.stop()"),
+            ("Schedule.at('7:30', new Function('1'))", "such as () => Movement.stop()"),
+            ("Schedule.at('7:30', {go() {}}.go)", "such as () => Movement.stop()"),
+            ("Schedule.at('7:30', function* () {})", "such as () => Movement.stop()"),
             ("require('fs')", "require is not defined"),
             ("let = = 1", "SyntaxError"),
             ("let ago;\ngo()", "not defined (line 2)"),

@@ -51,7 +51,14 @@
     if (typeof text === "string") compile(text);
     host("Skills.save", name, description, text);
   };
-  const asScript = (value) => (typeof value === "function" ? { script: `(${value})();` } : value);
+  // A bound function, a method or one of the API's own cannot be rebuilt from its source.
+  const asScript = (value) => {
+    if (typeof value !== "function") return value;
+    if (!/^(async\s*)?(function\s*\w*\s*)?\(\s*\)(?!.*\[native code])/.test(value)) {
+      throw new TypeError("Write out a function with no arguments, such as () => Movement.stop().");
+    }
+    return { script: `(${value})();` };
+  };
   for (const [name, call] of Object.entries(groups.Schedule ?? {})) {
     groups.Schedule[name] = (...values) => call(...values.map(asScript));
   }

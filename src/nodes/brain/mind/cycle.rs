@@ -18,6 +18,7 @@ pub struct Cycle {
     pub cancelled: Option<&'static str>,
     pub ending: Result<(), Trouble>,
     pub has_stepped: bool,
+    pub has_acted: bool,
     /// Since anyone last spoke.
     pub iterations: usize,
     pub wants_look: bool,
@@ -26,7 +27,7 @@ pub struct Cycle {
     /// The results that the running step tells the model.
     pub told: Vec<String>,
     pub spoken: Vec<String>,
-    /// The guest's script that this cycle runs in place of any steps.
+    /// The script that this cycle runs in place of any steps.
     pub script: Option<String>,
     pub output: ScriptOutput,
     /// The context was full, and there has been no good reply since.
@@ -61,6 +62,7 @@ impl Cycle {
             cancelled: None,
             ending: Ok(()),
             has_stepped: false,
+            has_acted: false,
             iterations: 0,
             wants_look: false,
             unanswered: Vec::new(),

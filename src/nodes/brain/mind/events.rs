@@ -25,6 +25,8 @@ pub enum Event {
     Tick,
 
     // As a reply is carried out.
+    /// A sentence or a script is about to begin.
+    Acting,
     Spoke(String),
     Felt(String),
     Goal(GoalState, String),

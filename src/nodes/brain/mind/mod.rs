@@ -81,6 +81,7 @@ impl Mind {
             Event::Release => self.holds = self.holds.saturating_sub(1),
             Event::Forget => (self.results, self.standing.emotion) = Default::default(),
             Event::Felt(emotion) => self.standing.emotion = emotion,
+            Event::Acting => self.cycle().map_or((), |cycle| cycle.has_acted = true),
             Event::Spoke(sentence) => self.cycle().map_or((), |cycle| cycle.spoken.push(sentence)),
             Event::Goal(state, text) => {
                 self.report(Activity::Goal, format!("{state}: {text}"));
@@ -181,12 +182,16 @@ impl Mind {
         }
         let is_speech = origin == Origin::Person && request.form == Form::Words;
         self.words_heard += u64::from(is_speech);
+        // A model that is slow or down must not hold up a scheduled script.
+        let overtakes = origin.is_own() && request.form == Form::Script && self.is_only_musing();
+        let running = self.origin().filter(|_| !overtakes);
         if is_speech && self.stop_if_told_to(&request.text, settings) {
             self.answer([caller], Ok(()));
-        } else if let Err(refusal) =
-            self.inbox.add(request, self.origin(), settings.script.source_bytes)
+        } else if let Err(refusal) = self.inbox.add(request, running, settings.script.source_bytes)
         {
             return self.answer([caller], Err(refusal));
+        } else if overtakes {
+            self.interrupt(OVERTAKEN);
         } else if origin == Origin::Person {
             self.dismiss(|request| request.origin.is_own(), "A person spoke.");
             if self.origin().is_some_and(Origin::is_own) {
@@ -199,6 +204,11 @@ impl Mind {
             self.last_request = now;
             self.standing.requests += 1;
         }
+    }
+
+    /// In a turn of its own in which it has yet to say or do anything.
+    fn is_only_musing(&self) -> bool {
+        matches!(&self.work, Work::Answering(cycle) if cycle.origin == Origin::Robot && cycle.script.is_none() && !cycle.has_acted)
     }
 
     fn stop_if_told_to(&mut self, text: &str, settings: &BrainSettings) -> bool {

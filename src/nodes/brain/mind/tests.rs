@@ -347,7 +347,10 @@ fn whatever_happens_each_caller_is_answered_once() {
                     ["go", "stop", "", "go();", "door: open", "dock: now!"][chance.usize(..6)],
                 );
             }
-            (2, _) => drop(bench.request("bored", Origin::Robot, IfBusy::Refuse, true)),
+            (2, _) => {
+                let text = ["bored", "ring();"][chance.usize(..2)];
+                bench.request(text, Origin::Robot, IfBusy::Refuse, true);
+            }
             (3, _) => {
                 bench.tell(Event::Withdraw(CallerId(bench.callers.saturating_sub(chance.u64(..3)))))
             }
@@ -390,6 +393,28 @@ fn a_script_waits_its_turn_runs_alone_and_is_told_to_the_model_afterwards() {
     );
     assert_eq!([first, second].map(|caller| bench.ending(caller)), ["Ok(())"; 2]);
     assert!(bench.ending(script).contains("Cancelled"));
+}
+
+#[test]
+fn a_scheduled_script_overtakes_only_an_own_turn_that_has_done_nothing() {
+    for (origin, has_acted, overtakes) in [
+        (Origin::Robot, false, true),
+        (Origin::Robot, true, false),
+        (Origin::Errand, false, false),
+        (Origin::Person, false, false),
+    ] {
+        let mut bench = Bench::new(json!({}));
+        let turn = bench.request("Think.", origin, IfBusy::Wait, true);
+        if has_acted {
+            bench.tell(Event::Acting);
+        }
+        let script = bench.request("ring();", Origin::Robot, IfBusy::Wait, true);
+        bench.reply(done());
+        assert_eq!(bench.ending(turn).contains("Cancelled"), overtakes);
+        assert_eq!(bench.ending(script).contains("Busy"), !overtakes);
+        assert_eq!(bench.job == Some(Job::Script("ring();".into(), Origin::Robot)), overtakes);
+        assert!(!bench.mind.has_guest());
+    }
 }
 
 #[test]

@@ -36,7 +36,7 @@ impl<'a, R: Robot> WarmUp<'a, R> {
     /// A node or driver that turns up after the start adds to the prompt.
     pub async fn read_what_is_added(&mut self) -> Infallible {
         while self.is_wanted() {
-            let outcome = self.read_if_grown().await;
+            let outcome = self.read_once_grown().await;
             self.note(outcome);
         }
         pending().await
@@ -56,14 +56,19 @@ impl<'a, R: Robot> WarmUp<'a, R> {
 
     /// A server goes on with a reading that is called off, and a request then waits behind it. So
     /// none is begun for a prompt that is still changing, or that has lost a part which may return.
-    async fn read_if_grown(&mut self) -> Result<()> {
-        let before = size(&self.prefix().await?);
-        sleep(SETTLING).await;
-        let prefix = self.prefix().await?;
-        if self.is_wanted() && size(&prefix) == before && before > self.bytes_read {
-            self.read(prefix).await?;
+    async fn read_once_grown(&mut self) -> Result<()> {
+        let mut before = size(&self.prefix().await?);
+        loop {
+            sleep(SETTLING).await;
+            let prefix = self.prefix().await?;
+            if !self.is_wanted() {
+                return Ok(());
+            }
+            if size(&prefix) == before && before > self.bytes_read {
+                return self.read(prefix).await;
+            }
+            before = size(&prefix);
         }
-        Ok(())
     }
 
     async fn prefix(&self) -> Result<Request> {

@@ -129,6 +129,17 @@ impl<'a> Reader<'a> {
         Duration::from_secs_f64(self.number(name, default, range, description))
     }
 
+    /// A time that 0 turns off.
+    pub fn seconds_unless_zero(
+        &mut self,
+        name: &str,
+        default: f64,
+        range: RangeInclusive<f64>,
+        description: &str,
+    ) -> Option<Duration> {
+        Some(self.seconds(name, default, range, description)).filter(|time| !time.is_zero())
+    }
+
     pub fn text(&mut self, name: &str, default: &str, description: &str) -> String {
         let value = self.declare(name, Kind::Text, Some(Value::Text(default.into())), description);
         value.as_ref().and_then(Value::text).unwrap_or(default).trim().to_owned()

@@ -303,27 +303,26 @@ impl ModelSettings {
 
 impl Visitors {
     fn read(p: &mut Reader) -> Self {
-        let unless_zero = |time: Duration| Some(time).filter(|time| !time.is_zero());
         Self {
             may_teach: p.flag(
                 "learning",
                 true,
                 "Whether what people say becomes notes, skills, places, schedules and the soul.",
             ),
-            conversation_ends: unless_zero(p.seconds(
+            conversation_ends: p.seconds_unless_zero(
                 "conversation_ends_seconds",
                 0.0,
                 0.0..=86400.0,
                 "Seconds with nobody there after which the conversation is erased. 0: never.",
-            )),
-            history_expires: unless_zero(
-                p.seconds(
+            ),
+            history_expires: p
+                .seconds_unless_zero(
                     "expire_days",
                     0.0,
                     0.0..=36500.0,
                     "Days after which history, notes and traces are erased. 0: never.",
-                ) * 86400,
-            ),
+                )
+                .map(|days| days * 86400),
         }
     }
 }

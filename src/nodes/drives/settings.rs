@@ -62,13 +62,12 @@ impl Settings for DriveSettings {
         Self {
             idle: p.group("idle", IdleSettings::read),
             impulses: p.group("impulses", Impulses::read),
-            doze_after: Some(p.seconds(
+            doze_after: p.seconds_unless_zero(
                 "doze.after_seconds",
                 600.0,
                 0.0..=86400.0,
                 "Seconds with nobody there after which each countdown is twice the last. 0: never.",
-            ))
-            .filter(|after| !after.is_zero()),
+            ),
             longest_doze: p.seconds(
                 "doze.max_seconds",
                 3600.0,

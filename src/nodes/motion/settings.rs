@@ -440,7 +440,7 @@ impl KeepOutSettings {
 
 impl SwitchSettings {
     fn read(p: &mut Reader) -> Self {
-        let timeout = p.seconds(
+        let timeout = p.seconds_unless_zero(
             "switches.timeout",
             1.0,
             0.0..=60.0,
@@ -458,7 +458,7 @@ impl SwitchSettings {
                 "Bool topics of front bumpers and cliff sensors; true is a hazard.",
             ),
             rear: p.topics("switches.rear", "The same, at the rear."),
-            timeout: Some(timeout).filter(|timeout| !timeout.is_zero()),
+            timeout,
         }
     }
 }

@@ -72,13 +72,12 @@ impl Settings for SwaySettings {
                     "A face this near the middle is left there.",
                 )
                 .to_radians(),
-            recenter_after: Some(p.seconds(
+            recenter_after: p.seconds_unless_zero(
                 "gaze.recenter_seconds",
                 10.0,
                 0.0..=3600.0,
                 "How long the camera may look aside with nobody there. 0: for ever.",
-            ))
-            .filter(|after| !after.is_zero()),
+            ),
         }
     }
 }

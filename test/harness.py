@@ -14,7 +14,7 @@ import psutil
 import rclpy
 import yaml
 from autonomous_ai.msg import Activity, Body, Catalog
-from autonomous_ai.srv import Operate, Send
+from autonomous_ai.srv import Operate, RunScript, Send
 from geometry_msgs.msg import Twist
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
@@ -311,6 +311,10 @@ class Robot:
         told = self.model.requests[calls + 1].text.split("\nGo on.")[0]
         self.errors = "Script failed" in told
         return told
+
+    def run_as_guest(self, source):
+        """Runs a script with no model call, and returns the service's answer."""
+        return self.call(RunScript, "brain/run_script", source=source)
 
     def begin_own_turn(self, text="You are bored."):
         """As drives would."""

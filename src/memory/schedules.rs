@@ -65,8 +65,7 @@ mod tests {
 
     #[test]
     fn one_from_format_2_is_a_text() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::open(folder.path()).unwrap();
+        let (store, folder) = crate::store::tests::store();
         let earlier = "ALTER TABLE schedules DROP COLUMN is_script; PRAGMA user_version = 2;
             INSERT INTO schedules VALUES (1, 'Tea.', 9, NULL, NULL);";
         store.db.execute_batch(earlier).unwrap();

@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-from autonomous_ai.srv import RunScript
 
 from processes import PROGRAMS, Process, free_port, wait_for
 
@@ -20,7 +19,7 @@ def commands(robot):
 
 def call(robot, tool, *arguments):
     source = f"ControlCommand('house', ...{json.dumps([tool, *arguments])})"
-    ran = robot.call(RunScript, "brain/run_script", source=source)
+    ran = robot.run_as_guest(source)
     return json.loads(ran.value) if ran.success else ran.error
 
 

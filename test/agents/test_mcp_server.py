@@ -31,10 +31,6 @@ CALL = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
 CALL["params"] = {"name": "run_script", "arguments": LONG_DRIVE}
 
 
-def run_script(robot, source):
-    return robot.call(RunScript, "brain/run_script", source=source)
-
-
 def url(robot):
     if "console" not in robot.nodes:
         robot.add(console=None)
@@ -65,14 +61,14 @@ def point_at_red(image):
 
 
 def test_a_script_runs_with_no_model_call_and_the_model_is_told_afterwards(robot, model, base):
-    ran = run_script(robot, "print('going'); Movement.drive(10); ({far: true})")
+    ran = robot.run_as_guest("print('going'); Movement.drive(10); ({far: true})")
     assert (ran.success, ran.output, json.loads(ran.value)) == (True, "going\n", {"far": True})
     assert base.x == pytest.approx(0.1, abs=0.03) and not model.requests
     values = {"'5'": "5", "5": 5, "let a": None, "const a = []; a.push(a); a": ""}
-    assert {each: json.loads(run_script(robot, each).value) for each in values} == values
-    failed = run_script(robot, "print(1); Movement.fly()")
+    assert {each: json.loads(robot.run_as_guest(each).value) for each in values} == values
+    failed = robot.run_as_guest("print(1); Movement.fly()")
     assert (failed.success, failed.output) == (False, "1\n") and "does not exist" in failed.error
-    assert "limit is 64 KiB" in run_script(robot, "1;" * 40_000).error
+    assert "limit is 64 KiB" in robot.run_as_guest("1;" * 40_000).error
 
     robot.send()
     told = model.requests[0].text
@@ -85,7 +81,7 @@ def test_a_script_runs_with_no_model_call_and_the_model_is_told_afterwards(robot
         robot.trigger(ending)
         assert not robot.result(driving).success
         base.wait_until_stopped()
-    assert "emergency stop" in run_script(robot, "Movement.drive(5)").error
+    assert "emergency stop" in robot.run_as_guest("Movement.drive(5)").error
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
@@ -221,7 +217,7 @@ def test_a_robot_with_no_model_works_and_logs_no_failed_calls(robot, model, star
     start(motion={})
     base = Base(robot)
     robot.add(drives={"idle": {"min_seconds": 5, "max_seconds": 10}})
-    wait_for(lambda: run_script(robot, "Movement.drive(5)").success, "the base")
+    wait_for(lambda: robot.run_as_guest("Movement.drive(5)").success, "the base")
     errors = len(robot.texts(Activity.ERROR))
     robot.logged("drives", "Impulse", 60)
     wait_for_more(robot.listen(Body, "_internal/motion/body"), 2)

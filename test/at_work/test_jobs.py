@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from autonomous_ai.msg import Activity, Spending
-from autonomous_ai.srv import ForgetPerson, Operate, ResetMemory, RunScript, SendFrom
+from autonomous_ai.srv import ForgetPerson, Operate, ResetMemory, SendFrom
 from nav_msgs.msg import OccupancyGrid
 from std_msgs.msg import String
 
@@ -60,7 +60,7 @@ def test_variables_are_published_and_a_trigger_fires_again_once_it_has_cleared(r
     variables = robot.listen(String, "brain/variables", LATCHED)
     start({"triggers": {"hot": {"when": "heat > 30", "send": "Say that it is hot."}}})
     for heat, calls in [(20, 0), (31, 1), (35, 1), (20, 1), (40, 2)]:
-        robot.call(RunScript, "brain/run_script", source=f"setVar('heat', {heat})")
+        robot.run_as_guest(f"setVar('heat', {heat})")
         wait_for(lambda h=heat: json.loads(variables[-1].data).get("heat") == h, "the variable")
         wait_for(lambda c=calls: len(model.requests) == c, "the trigger")
         wait_for_more(robot.bodies, 2)

@@ -5,7 +5,7 @@ import math
 
 import pytest
 from autonomous_ai.msg import Activity
-from autonomous_ai.srv import RunScript, SendFrom
+from autonomous_ai.srv import SendFrom
 from sensor_msgs.msg import BatteryState
 from std_msgs.msg import String
 
@@ -55,7 +55,7 @@ def test_it_knows_its_rules_speaks_german_and_keeps_no_visitor(robot, model, bat
     assert robot.set_parameter("brain", "memory.conversation_ends_seconds", 1).successful
 
     def has_ended_though_a_program_calls():
-        robot.call(RunScript, "brain/run_script", source="1")
+        robot.run_as_guest("1")
         wait_for_more(robot.bodies, 1)
         return any("is forgotten" in text for text in robot.texts(Activity.EVENT))
 

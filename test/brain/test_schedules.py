@@ -9,7 +9,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from autonomous_ai.msg import Activity
-from autonomous_ai.srv import RunScript, SetVariable
+from autonomous_ai.srv import SetVariable
 from std_msgs.msg import Bool
 
 from harness import Base, script, wait_for_more
@@ -23,6 +23,13 @@ def reminders(model):
 
 def is_agenda_empty(robot):
     return "Result: []" in robot.run("Schedule.list()")
+
+
+def be_off_for(robot, days):
+    robot.nodes["brain"].stop(signal.SIGINT)
+    with contextlib.closing(sqlite3.connect(robot.data_dir / "memory.sqlite")) as db, db:
+        db.execute("UPDATE schedules SET due = due - ?", [days * 86400])
+    robot.restart("brain")
 
 
 def test_the_time_and_zone_are_in_the_last_message_alone(robot, model, start):
@@ -57,10 +64,7 @@ def test_one_that_came_due_while_off_and_paused_comes_once_and_late(robot, model
     robot.run("Schedule.at('07:30', 'Wake them.', {daily: true}); Schedule.after(999, 'Gone.')")
     robot.run("Schedule.cancel(2)")
     robot.pause()
-    robot.nodes["brain"].stop(signal.SIGINT)
-    with contextlib.closing(sqlite3.connect(robot.data_dir / "memory.sqlite")) as db, db:
-        db.execute("UPDATE schedules SET due = due - 4 * 86400")
-    robot.restart("brain")
+    be_off_for(robot, days=4)
     wait_for_more(robot.bodies, 3)
     assert not reminders(model)
     robot.pause(False)
@@ -90,7 +94,7 @@ def test_events_and_comparisons_come_once(robot, model, start):
 
 def run(robot, source):
     """With no model call."""
-    ran = robot.call(RunScript, "brain/run_script", source=source)
+    ran = robot.run_as_guest(source)
     assert ran.success, ran.error
 
 
@@ -140,10 +144,7 @@ def test_a_function_overtakes_a_silent_model_and_the_text_still_comes(robot, mod
 def test_a_function_that_is_long_overdue_is_not_run(robot, model, start):
     start()
     run(robot, "Schedule.after(999, () => print('Kettle on.'))")
-    robot.nodes["brain"].stop(signal.SIGINT)
-    with contextlib.closing(sqlite3.connect(robot.data_dir / "memory.sqlite")) as db, db:
-        db.execute("UPDATE schedules SET due = due - 86400")
-    robot.restart("brain")
+    be_off_for(robot, days=1)
     assert "was not run" in wait_for(lambda: reminders(model), "the apology")[0]
     wait_for_more(robot.bodies, 3)
     assert "Kettle on." not in robot.texts(Activity.OUTPUT) and len(reminders(model)) == 1

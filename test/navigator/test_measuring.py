@@ -5,7 +5,6 @@ import math
 import re
 
 import pytest
-from autonomous_ai.srv import RunScript
 from sensor_msgs.msg import CameraInfo
 
 from evaluation.errands import gap, stage
@@ -212,7 +211,7 @@ def test_a_model_that_cannot_point_finds_a_thing_from_close_ups_and_then_recalls
         return "Yes." if is_asked and blue > 2 * red and blue > 1.3 * green else "No."
 
     def find(source):
-        done = robot.call(RunScript, "brain/run_script", source=source)
+        done = robot.run_as_guest(source)
         assert done.success, done.error
         return json.loads(done.value)
 
@@ -229,10 +228,10 @@ def test_a_model_that_cannot_point_finds_a_thing_from_close_ups_and_then_recalls
     find("Memory.saw('blue ball', {...Robot.pose(), x: 0, y: 70}); 0")
     spot = find("Vision.find('blue ball')")
     assert math.dist((spot["x"], spot["y"]), (230, -115)) < 30, "it trusted an empty floor"
-    gone = robot.call(RunScript, "brain/run_script", source="Movement.approach(null)")
+    gone = robot.run_as_guest("Movement.approach(null)")
     assert "not found" in gone.error
 
     assert robot.set_parameter("brain", "model.enabled", False).successful
     assert find("Vision.find('blue ball').name") == "blue ball"
-    blind = robot.call(RunScript, "brain/run_script", source="Vision.find('red box')")
+    blind = robot.run_as_guest("Vision.find('red box')")
     assert "point at it with Vision.locate" in blind.error

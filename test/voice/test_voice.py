@@ -11,7 +11,7 @@ import httpx
 import numpy as np
 import pytest
 from autonomous_ai.msg import Activity, Usage, VoiceState
-from autonomous_ai.srv import RunScript, Send
+from autonomous_ai.srv import Send
 from std_msgs.msg import String, UInt8MultiArray
 
 from harness import LATCHED, script, wait_for_more
@@ -66,7 +66,7 @@ def test_a_sound_is_played_and_the_transcriber_is_told_the_language(
     assert "chime" in robot.run("Audio.play('bell')")
     sound.wait_for_silence()
     heard = len(sound.chunks)
-    assert robot.call(RunScript, "brain/run_script", source="Audio.play('chime')").success
+    assert robot.run_as_guest("Audio.play('chime')").success
     wait_for(lambda: sound.loud_times(heard), "the chime")
     sound.wait_for_silence()
     sound.play(spoken("Good morning"))

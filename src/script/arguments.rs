@@ -128,7 +128,7 @@ impl Arguments<'_> {
             .ok_or_else(|| self.wrong(index, &format!("1 to {MAX_NAME_BYTES} characters")))
     }
 
-    /// What the robot will be told later.
+    /// What the robot will be told, or will run, later.
     pub fn reminder(&self, index: usize) -> Result<Reminder, Refusal> {
         // The sandbox sends a function as `{script}`.
         let (form, text) = match self.get(index)["script"].as_str() {

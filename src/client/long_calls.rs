@@ -4,11 +4,11 @@ use protocol::{
     callers::KEEP_EVERY,
     commands::BridgeCall,
     guests::{Form, Served},
-    requests::{CallCommand, KeepCall, Request, Serve, Unanswered},
+    requests::{CallCommand, IssueTicket, KeepCall, Request, Serve, Unanswered},
 };
 use ros::{Heartbeat, State};
 use serde_json::Value;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use crate::Robot;
 
@@ -23,14 +23,17 @@ impl Robot {
         self.long_call(&self.bridge, |id| CallCommand { id, call, may_move }, on_feedback).await
     }
 
-    /// Has `brain` take `text` as a person's request.
+    /// Has `brain` take `text` as a person's request, unless a stop has come since it was `asked`.
     pub async fn request(
         &self,
         form: Form,
         text: String,
+        asked: Instant,
         on_feedback: impl FnMut(&str),
     ) -> Result<Served, Unanswered> {
-        self.long_call(&self.brain, |id| Serve { id, form, text }, on_feedback).await
+        let ticket = self.ask_while(&self.brain, IssueTicket {}).await?;
+        let ticket = ticket.saturating_sub(asked.elapsed().as_millis() as u64);
+        self.long_call(&self.brain, |id| Serve { id, form, text, ticket }, on_feedback).await
     }
 
     async fn long_call<R: Request, T: State>(

@@ -89,9 +89,10 @@ async fn call(
     tool: Tool,
     progress: &watch::Sender<String>,
 ) -> Result<CallToolResult> {
+    let asked = tokio::time::Instant::now();
     let request = async |form, text| {
         let _ = timeout(BRAIN_PATIENCE, robot.brain.found()).await;
-        robot.request(form, text, |news| drop(progress.send_replace(news.into()))).await
+        robot.request(form, text, asked, |news| drop(progress.send_replace(news.into()))).await
     };
     let say = |text: String| CallToolResult::success(vec![ContentBlock::text(text)]);
     Ok(match tool {

@@ -70,6 +70,7 @@ macro_rules! requests {
 requests! {
     brain {
         /// It is good for a few seconds, so that a request that was held up on its way is not carried out.
+        /// Tickets count milliseconds: a caller takes off those that its request has already waited.
         IssueTicket {} -> u64, within 3;
         /// A person's words, or a `script` that `text` names. It is answered as soon as it is taken, or refused.
         Submit { text: String, script: Option<String>, ticket: u64 } -> (), within 6;
@@ -92,7 +93,7 @@ requests! {
         Forget { what: Remembered } -> (), within 30;
         ListLandmarks {} -> Vec<Landmark>, within 3;
         /// A guest's request, as a person's. It is a long call: see [`crate::callers`].
-        Serve { id: u64, form: Form, text: String } -> Served, within 25 * 3600;
+        Serve { id: u64, form: Form, text: String, ticket: u64 } -> Served, within 25 * 3600;
         Look {} -> View, within 20;
         /// The functions that scripts have now, for a guest.
         DescribeScripts {} -> String, within 3;

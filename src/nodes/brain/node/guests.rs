@@ -43,7 +43,11 @@ pub async fn serve(node: &Node, brain: &RosBrain) -> Result<()> {
     .map(drop)
 }
 
-async fn attend(brain: &RosBrain, callers: &Callers, Serve { id, form, text }: Serve) -> Served {
+async fn attend(
+    brain: &RosBrain,
+    callers: &Callers,
+    Serve { id, form, text, .. }: Serve,
+) -> Served {
     let serve = callers.serve(id, async |gone| {
         let mut activities = brain.robot.feedback.subscribe();
         let ticket = brain.submit(Request::new(form, text, Origin::Person));

@@ -77,7 +77,12 @@ impl Chat {
     }
 
     async fn ask(&mut self, text: String) -> Result<()> {
-        let mut served = pin!(self.robot.request(Form::Words, text.clone(), |_| {}));
+        let mut served = pin!(self.robot.request(
+            Form::Words,
+            text.clone(),
+            tokio::time::Instant::now(),
+            |_| {}
+        ));
         let (mut is_begun, mut printed) = (false, String::new());
         let Served { reply, error, .. } = loop {
             tokio::select! {

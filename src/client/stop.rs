@@ -12,8 +12,6 @@ use ros::{Node, Publisher, qos};
 use tokio::{sync::broadcast, time::timeout};
 
 const REPEAT: Duration = Duration::from_millis(15);
-/// Long enough for a `motion` that was killed to be back.
-const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct StopButton {
     sender: String,
@@ -36,8 +34,8 @@ impl StopButton {
         })
     }
 
-    /// Repeats the stop until `motion` confirms it.
-    pub async fn press(&self) -> Result<()> {
+    /// Repeats the stop until `motion` confirms it, for as long as `patience` lasts.
+    pub async fn press(&self, patience: Duration) -> Result<()> {
         self.presses.update(|presses| presses + 1);
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let press = Header {
@@ -54,7 +52,7 @@ impl StopButton {
         };
         tokio::select! {
             _ = repeat => Ok(()),
-            confirmed = timeout(PATIENCE, confirmed) => confirmed
+            confirmed = timeout(patience, confirmed) => confirmed
                 .map_err(|_| anyhow!("The motion node does not answer. Use the robot's own stop button.")),
         }
     }

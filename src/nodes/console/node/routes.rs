@@ -11,6 +11,8 @@ use super::Console;
 use crate::api::{Api, Reply};
 
 const LIVE_PICTURE_AGE: Duration = Duration::from_millis(500);
+/// Long enough for a `motion` that was killed to be back.
+const ESTOP_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(super) fn api() -> Api<Console> {
     Api::<Console>::new()
@@ -33,7 +35,7 @@ pub(super) fn api() -> Api<Console> {
         .post("/places", Console::name_place)
         .post("/cancel", forward::<Cancel>)
         .post("/pause", forward::<Pause>)
-        .post("/estop", async |c, _: Value| c.estop.press().await)
+        .post("/estop", async |c, _: Value| c.estop.press(ESTOP_PATIENCE).await)
         .post("/release", release)
         .get("/settings", Console::settings)
         .post("/settings", Console::set_settings)

@@ -4,10 +4,12 @@ use std::{
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
     io::{ErrorKind, Write},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
+use atomic_write_file::{AtomicWriteFile, unix::OpenOptionsExt as _};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// The folder for the data of the robot in `namespace`, unless the user `chose` one.
@@ -85,11 +87,14 @@ pub fn stem(path: &Path) -> String {
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        bytes => serde_json::from_slice(
-            &bytes.with_context(|| format!("Cannot read {}", path.display()))?,
-        )
-        .with_context(|| format!("{} is damaged; correct or delete it", path.display())),
+        bytes => parse_json(&bytes.with_context(|| format!("Cannot read {}", path.display()))?)
+            .with_context(|| format!("{} is damaged; correct or delete it", path.display())),
     }
+}
+
+/// Also after an editor has put a byte order mark first.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    Ok(serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))?)
 }
 
 pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
@@ -98,16 +103,42 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// Only its owner can read it. After a crash or a power cut, it holds the old bytes or the new ones.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = path.parent().context("it is in no folder")?;
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(fs::File::open(folder)?.sync_all()?)
-    };
-    write().with_context(|| format!("Cannot write {}", path.display()))
+    write_with(path, |file| Ok(file.write_all(bytes)?))
+        .with_context(|| format!("Cannot write {}", path.display()))
+}
+
+/// As [`write`]. The file has no name until `fill` is done, so an interruption leaves no copy.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut fs::File) -> Result<()>) -> Result<()> {
+    fs::create_dir_all(path.parent().context("it is in no folder")?)?;
+    let mut file = AtomicWriteFile::options().mode(0o600).preserve_mode(false).open(path)?;
+    fill(&mut file)?;
+    Ok(file.commit()?)
+}
+
+/// It need not exist.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("Cannot remove {}", path.display())),
+    }
+}
+
+/// Removes what is named as a temporary file is: `prefix`, then six random letters and digits.
+pub fn remove_leftovers(folder: &Path, prefix: &str) -> Result<()> {
+    let is_random =
+        |rest: &str| rest.len() == 6 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if !entry.file_name().to_string_lossy().strip_prefix(prefix).is_some_and(is_random) {
+            continue;
+        }
+        match entry.path() {
+            path if path.is_dir() => fs::remove_dir_all(&path)
+                .with_context(|| format!("Cannot remove {}", path.display()))?,
+            path => remove(&path)?,
+        }
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -120,5 +151,20 @@ mod tests {
         let file = folder.path().join("number.json");
         write_json(&file, &number).unwrap();
         assert_eq!(read_json(&file).unwrap(), Some(number));
+    }
+
+    #[test]
+    fn a_file_is_private_and_has_no_name_while_it_is_written() {
+        use std::os::unix::fs::PermissionsExt;
+
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        fs::write(&file, "old").unwrap();
+        let count_files = |_: &mut fs::File| {
+            assert_eq!(fs::read_dir(folder.path())?.count(), 1);
+            Ok(())
+        };
+        write_with(&file, count_files).unwrap();
+        assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o600);
     }
 }

@@ -12,7 +12,7 @@ use super::{
 };
 
 /// Each later one only adds fields, so all are read alike.
-const FORMAT: i32 = 3;
+const FORMAT: i32 = 4;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +31,7 @@ pub struct Archive {
     #[serde(default)]
     sightings: Vec<Sighting>,
     #[serde(default)]
-    schedules: Vec<Schedule>,
+    pub(super) schedules: Vec<Schedule>,
     pub exchanges: Vec<StoredExchange>,
 }
 
@@ -65,7 +65,10 @@ impl Archive {
             (1..=FORMAT).contains(&format),
             "it has format {format}, and this version reads formats 1 to {FORMAT}"
         );
-        let archive: Self = serde_json::from_str(json)?;
+        let mut archive: Self = serde_json::from_str(json)?;
+        if format < 4 {
+            archive.schedules.iter_mut().for_each(|schedule| schedule.is_grounded = true);
+        }
         for (StoredExchange { user, assistant, .. }, number) in archive.exchanges.iter().zip(1..) {
             ensure!(
                 !user.trim().is_empty() && !assistant.trim().is_empty(),
@@ -178,6 +181,7 @@ mod tests {
         old.add_schedule(&Schedule {
             text: "tea();".into(),
             is_script: true,
+            is_follow_up: true,
             due: Some(9),
             ..Schedule::default()
         })
@@ -187,7 +191,10 @@ mod tests {
         new.import(&Archive::parse(&format!("\u{feff}{json}")).unwrap()).unwrap();
         assert_eq!(serde_json::to_string(&new.export().unwrap()).unwrap(), json);
         assert_eq!(new.where_is("mugs").unwrap().len(), 1);
-        assert!(matches!(new.schedules().unwrap()[..], [Schedule { is_script: true, .. }]));
+        assert!(matches!(
+            new.schedules().unwrap()[..],
+            [Schedule { is_script: true, is_follow_up: true, is_grounded: false, .. }]
+        ));
         assert_eq!(
             [new.search("cafe").unwrap().len(), new.search("replaced").unwrap().len()],
             [1, 0]

@@ -10,10 +10,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
 
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
+    include_str!("migrations/4.sql"),
 ];
 pub const FORMAT: usize = MIGRATIONS.len();
 
@@ -68,4 +69,19 @@ pub fn remove_backups(data_dir: &Path) -> Result<()> {
 
 fn backup_file(data_dir: &Path, format: usize) -> PathBuf {
     data_dir.join(format!("memory-format-{format}.sqlite"))
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+
+    /// A data folder whose database has an earlier `format`, and what `sql` put in it.
+    pub fn stored_in(format: usize, sql: &str) -> tempfile::TempDir {
+        let folder = tempfile::tempdir().unwrap();
+        let db = Connection::open(crate::store::file(folder.path())).unwrap();
+        crate::words::register(&db).unwrap();
+        db.execute_batch(&MIGRATIONS[..format].concat()).unwrap();
+        db.execute_batch(&format!("PRAGMA user_version = {format}; {sql}")).unwrap();
+        folder
+    }
 }

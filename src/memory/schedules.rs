@@ -16,6 +16,12 @@ pub struct Schedule {
     pub text: String,
     #[serde(default)]
     pub is_script: bool,
+    /// A job's own turn made it.
+    #[serde(default)]
+    pub is_follow_up: bool,
+    /// The turn that made it had no right to move the robot, so it has none either.
+    #[serde(default)]
+    pub is_grounded: bool,
     /// `None` until its event has happened.
     pub due: Option<i64>,
     /// Such as `07:30`.
@@ -26,11 +32,11 @@ pub struct Schedule {
 impl Store {
     pub fn schedules(&self) -> Result<Vec<Schedule>> {
         self.rows(
-            "SELECT id, text, due, daily, event, is_script FROM schedules ORDER BY id",
+            "SELECT id, text, due, daily, event, is_script, is_follow_up, is_grounded FROM schedules ORDER BY id",
             [],
             |row| {
-                let (id, text, due, daily, event, is_script) = row.try_into()?;
-                Ok(Schedule { id, text, is_script, due, daily, event })
+                let (id, text, due, daily, event, is_script, is_follow_up, is_grounded) = row.try_into()?;
+                Ok(Schedule { id, text, is_script, is_follow_up, is_grounded, due, daily, event })
             },
         )
     }
@@ -51,28 +57,33 @@ impl Store {
 
 pub(super) fn insert(
     db: &Connection,
-    Schedule { id, text, is_script, due, daily, event }: &Schedule,
+    Schedule { id, text, is_script, is_follow_up, is_grounded, due, daily, event }: &Schedule,
 ) -> Result<i64> {
     let count: u32 = db.query_one("SELECT count(*) FROM schedules", [], |row| row.get(0))?;
     ensure!((count as usize) < MAX_SCHEDULES, "there may be at most {MAX_SCHEDULES} schedules");
-    let add = "INSERT INTO schedules VALUES (nullif(?, 0), ?, ?, ?, ?, ?)";
-    Ok(db.prepare_cached(add)?.insert(params![id, text, due, daily, event, is_script])?)
+    let add = "INSERT INTO schedules VALUES (nullif(?, 0), ?, ?, ?, ?, ?, ?, ?)";
+    let values = params![id, text, due, daily, event, is_script, is_follow_up, is_grounded];
+    Ok(db.prepare_cached(add)?.insert(values)?)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::{Archive, migration::tests::stored_in};
 
     #[test]
-    fn one_from_format_2_is_a_text() {
-        let (store, folder) = crate::store::tests::store();
-        let earlier = "ALTER TABLE schedules DROP COLUMN is_script; PRAGMA user_version = 2;
-            INSERT INTO schedules VALUES (1, 'Tea.', 9, NULL, NULL);";
-        store.db.execute_batch(earlier).unwrap();
-        drop(store);
-        let exported = r#"{"id": 1, "text": "Tea.", "due": 9, "daily": null, "event": null}"#;
-        let expected = Schedule { id: 1, text: "Tea.".into(), due: Some(9), ..Schedule::default() };
-        assert_eq!(serde_json::from_str::<Schedule>(exported).unwrap(), expected);
-        assert_eq!(Store::open(folder.path()).unwrap().schedules().unwrap(), [expected]);
+    fn one_from_an_earlier_format_is_a_text_that_may_not_move_the_robot() {
+        let (text, due) = ("Tea.".into(), Some(9));
+        let expected = [Schedule { id: 1, text, due, is_grounded: true, ..Schedule::default() }];
+        for format in [2, 3] {
+            let folder = stored_in(format, "INSERT INTO schedules (text, due) VALUES ('Tea.', 9)");
+            assert_eq!(Store::open(folder.path()).unwrap().schedules().unwrap(), expected);
+
+            let exported = serde_json::json!({
+                "format": format, "soul": "", "people": [], "notes": [], "exchanges": [],
+                "schedules": [{"id": 1, "text": "Tea.", "due": 9, "daily": null, "event": null}],
+            });
+            assert_eq!(Archive::parse(&exported.to_string()).unwrap().schedules, expected);
+        }
     }
 }

@@ -12,7 +12,7 @@ use protocol::{
 use r2r::autonomous_ai::srv::Lease;
 use ros::{
     Caller, Client, Node, motion_messages,
-    motion_messages::{ACQUIRE, LEASE_SERVICE, RELEASE, RENEW},
+    motion_messages::{ACQUIRE, HALT, LEASE_SERVICE, RELEASE, RENEW},
 };
 
 const LEASE_PATIENCE: Duration = Duration::from_secs(1);
@@ -29,6 +29,11 @@ impl MotionClient {
         Ok(Self { node: node.clone(), lease: node.client(LEASE_SERVICE).await?, caller })
     }
 
+    /// As [`Mover::halt`], and returns once `motion` has done so.
+    pub async fn halt_now(&self) -> Result<(), Refusal> {
+        Ok(self.lease.call(&halt(), LEASE_PATIENCE).await.map(drop).map_err(|_| NO_MOTION)?)
+    }
+
     async fn call_lease(&self, request: Lease::Request) -> Result<(LeaseId, Renewal), Refusal> {
         let response = self.lease.call(&request, LEASE_PATIENCE).await;
         Ok(motion_messages::held(response.map_err(|_| NO_MOTION)?)?)
@@ -37,6 +42,10 @@ impl MotionClient {
 
 fn of_lease(operation: u8, lease: LeaseId) -> Lease::Request {
     Lease::Request { operation, lease: lease.get(), ..Default::default() }
+}
+
+fn halt() -> Lease::Request {
+    Lease::Request { operation: HALT, ..Default::default() }
 }
 
 impl Mover for MotionClient {
@@ -51,6 +60,10 @@ impl Mover for MotionClient {
 
     fn release(&self, lease: LeaseId) {
         self.lease.notify(&of_lease(RELEASE, lease));
+    }
+
+    fn halt(&self) {
+        self.lease.notify(&halt());
     }
 
     async fn command(&self, lease: LeaseId, command: Command) -> Result<Done, Refusal> {

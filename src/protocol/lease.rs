@@ -14,6 +14,8 @@ pub trait Mover {
     async fn acquire(&self, mandate: Mandate) -> Result<LeaseId, Refusal>;
     async fn renew(&self, lease: LeaseId) -> Result<Renewal, Refusal>;
     fn release(&self, lease: LeaseId);
+    /// Ends the lease, whoever holds it, and all that it set moving.
+    fn halt(&self);
     async fn command(&self, lease: LeaseId, command: Command) -> Result<Done, Refusal>;
     /// In the robot's time, which may be simulated.
     async fn sleep(&self, duration: Duration);

@@ -8,7 +8,7 @@ import signal
 import time
 
 import pytest
-from autonomous_ai.srv import Lease, Operate, Send, SetVariable
+from autonomous_ai.srv import Lease, Operate, RunScript, Send, SetVariable
 from geometry_msgs.msg import TransformStamped, Twist, TwistStamped
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import Bool
@@ -19,6 +19,7 @@ from tf2_msgs.msg import TFMessage
 
 FOR_EVER = "Movement.forward(); sleep(100000)"
 LIDAR = {"topic": "scan"}
+HALT = 3  # In Lease.srv.
 
 
 def wait_for_silence(robot, base):
@@ -173,6 +174,15 @@ def test_cancel_stops_a_sleep_or_a_drive(robot, base, source):
     robot.trigger("brain/cancel")
     assert robot.result(answer).outcome == Send.Response.CANCELLED
     base.wait_until_stopped()
+
+
+def test_a_halt_ends_a_drive_whoever_holds_the_lease(robot, base):
+    answer = robot.begin(RunScript, "brain/run_script", source="Movement.drive(5000)")
+    base.wait_until_moving()
+    robot.call(Lease, "_internal/motion/lease", operation=HALT)
+    assert "told to stop" in str(robot.result(answer))
+    base.wait_until_stopped()
+    assert "failed" not in robot.run("Movement.drive(5)")
 
 
 @pytest.mark.parametrize("mount", ["tf", "parameter"])

@@ -32,6 +32,7 @@ const ESTOPPED: &str =
     "The emergency stop is on. Nothing moves until a person calls motion/release_estop.";
 const NO_LEASE: &str =
     "The script lost its hold on the robot, which has stopped: brain stalled, or motion restarted.";
+const HALTED: &str = "The robot was told to stop, and has stopped.";
 /// How long joints may lag behind their trajectory before the script is told.
 const JOINT_LAG: Duration = Duration::from_millis(500);
 /// How long face following keeps sway off the joints.
@@ -124,7 +125,7 @@ impl Control {
 
     pub fn renew(&mut self, id: LeaseId, now: Now) -> Result<Renewal, String> {
         if !self.lease.renew(id, now.steady) {
-            return Err(self.refusal(now));
+            return Err(self.refusal(id, now));
         }
         Ok(Renewal { fault: self.fault.take(), has_moved: self.base.take_movement() })
     }
@@ -135,10 +136,16 @@ impl Control {
         }
     }
 
+    /// Ends the lease, whoever holds it. Unlike the emergency stop, it needs no release.
+    pub fn halt(&mut self, now: Now) {
+        self.lease.halt();
+        self.stop(HALTED, now);
+    }
+
     /// An accepted command is answered by a later tick, which may be the very next.
     pub fn accept(&mut self, id: LeaseId, command: Command, now: Now) -> Result<(), String> {
         if !self.lease.is_valid(id, now.steady) {
-            return Err(self.refusal(now));
+            return Err(self.refusal(id, now));
         }
         if self.running.is_some() {
             return Err("Another command is still running.".into());
@@ -323,8 +330,9 @@ impl Control {
         joints.try_for_each(|joint| self.permit(joint, self.lease.mandate, now))
     }
 
-    fn refusal(&self, now: Now) -> String {
-        self.check_stop(now).err().unwrap_or(NO_LEASE.into())
+    fn refusal(&self, id: LeaseId, now: Now) -> String {
+        let lost = if self.lease.was_halted(id) { HALTED } else { NO_LEASE };
+        self.check_stop(now).err().unwrap_or(lost.into())
     }
 
     fn outcome(&self, now: Now) -> Option<Outcome> {

@@ -7,6 +7,8 @@ use protocol::movement::{LEASE_TERM, LeaseId, Mandate};
 pub struct Lease {
     held: Option<(LeaseId, Duration)>,
     pub mandate: Mandate,
+    /// The last that was taken from its holder by a halt.
+    halted: Option<LeaseId>,
 }
 
 impl Lease {
@@ -32,6 +34,14 @@ impl Lease {
 
     pub fn has_run_out(&self, now: Duration) -> bool {
         self.held.is_some_and(|(_, expiry)| now >= expiry)
+    }
+
+    pub fn halt(&mut self) {
+        self.halted = self.held.take().map(|(id, _)| id).or(self.halted);
+    }
+
+    pub fn was_halted(&self, id: LeaseId) -> bool {
+        self.halted == Some(id)
     }
 
     pub fn end(&mut self) {

@@ -28,7 +28,7 @@ use r2r::{
 };
 use ros::{
     Announcer, Health, Misconfigured, Node, Publisher, Reply, Started, motion_messages,
-    motion_messages::{ACQUIRE, LEASE_SERVICE, RELEASE, RENEW},
+    motion_messages::{ACQUIRE, HALT, LEASE_SERVICE, RELEASE, RENEW},
     qos, respond,
 };
 use tokio::{
@@ -257,6 +257,10 @@ impl Motion {
                 (RENEW, Some(id)) => control.renew(id, now).map(|renewal| (id, renewal)),
                 (RELEASE, Some(id)) => {
                     control.release(id, now);
+                    Err(String::new())
+                }
+                (HALT, _) => {
+                    control.halt(now);
                     Err(String::new())
                 }
                 _ => Err("The request is malformed.".into()),

@@ -216,7 +216,8 @@ fn a_stop_is_a_burst_of_zeros_and_then_silence() {
 
 #[test]
 fn a_late_command_moves_nothing() {
-    let endings: [fn(&mut Rig); 4] = [
+    let endings: [fn(&mut Rig); 5] = [
+        |rig| rig.control.halt(rig.now),
         |rig| rig.now.steady += Duration::from_secs(1),
         |rig| rig.control.release(rig.lease, rig.now),
         |rig| rig.control.acquire(LeaseId::MAX, Mandate::Asked, rig.now).unwrap(),
@@ -231,6 +232,22 @@ fn a_late_command_moves_nothing() {
         assert!(rig.control.renew(rig.lease, rig.now).is_err());
         assert!(rig.run(FORWARD).is_err());
         assert_eq!(rig.velocity(), None);
+    }
+}
+
+#[test]
+fn a_halt_ends_anyones_move_and_tells_them_so() {
+    let slow_turn = Command::SetJoint("hip".into(), JointUnits(50.0));
+    for command in [Command::Drive(Meters(1.0), None), slow_turn] {
+        let mut rig = Rig::new(json!({}));
+        rig.control.accept(rig.lease, command, rig.now).unwrap();
+        rig.wait(0.2);
+        rig.control.halt(rig.now);
+        assert!(rig.tick().unwrap().unwrap_err().contains("told to stop"));
+        assert!(rig.control.renew(rig.lease, rig.now).unwrap_err().contains("told to stop"));
+        assert!(!rig.control.base.is_moving() && !rig.control.joints.is_playing());
+        rig.acquire().unwrap();
+        rig.run(FORWARD).unwrap();
     }
 }
 

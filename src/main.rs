@@ -37,6 +37,7 @@ const TOOLS: &[ToolEntry] = &[
     ("key", || tools::run(tools::key::main)),
     ("mcp", || tools::run(mcp::stdio::main)),
     ("memory", || tools::run(tools::memory::main)),
+    ("stop", || tools::run(tools::stop::main)),
 ];
 
 fn main() -> ExitCode {

@@ -16,9 +16,6 @@
     <let name="checked" value="$(command '$(find-pkg-prefix autonomous_ai)/lib/autonomous_ai/doctor --check &quot;$(var config)&quot; --namespace /$(var namespace)' ignore)"/>
   </group>
 
-  <!-- Fast DDS's shared memory can block a sender for 0.33 s when a node joins: longer than a lease. -->
-  <let name="transports" value="$(env FASTDDS_BUILTIN_TRANSPORTS UDPv4)"/>
-
   <group>
     <!-- Tells a node with a wrong parameter to say so once and wait, not exit and be restarted. -->
     <set_env name="AUTONOMOUS_AI_RESPAWN" value="1"/>
@@ -29,7 +26,6 @@
       <!-- No delay: a base with no timeout of its own runs on until motion is back to stop it. -->
       <node pkg="autonomous_ai" exec="motion"
             namespace="$(var namespace)" output="screen" respawn="true">
-        <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
       </node>
       <!-- No delay: once skill_bridge is back, it cancels the goals that it left running.
@@ -73,18 +69,15 @@
             namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1"
             if="$(var use_composition)">
         <env name="MALLOC_ARENA_MAX" value="1"/>
-        <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
         <param from="$(var config)"/>
       </node>
       <group unless="$(var use_composition)">
         <node pkg="autonomous_ai" exec="brain"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
-          <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
           <param from="$(var config)"/>
         </node>
         <node pkg="autonomous_ai" exec="console"
               namespace="$(var namespace)" output="screen" respawn="true" respawn_delay="1">
-          <env name="FASTDDS_BUILTIN_TRANSPORTS" value="$(var transports)"/>
           <param from="$(var config)"/>
         </node>
       </group>

@@ -150,13 +150,10 @@ class Robot:
     def compose(self):
         """From now on, nodes share processes as the launch file has them do."""
         launch = ElementTree.parse(PREFIX / "share/autonomous_ai/launch/robot.launch.xml")
-        transports = launch.find("let[@name='transports']").get("value").split()[-1].rstrip(")")
         motion = launch.find(".//node[@exec='motion']")
         for container in [motion, *launch.iterfind(".//node[@exec='container']")]:
             env = {env.get("name"): env.get("value") for env in container.iterfind("env")}
-            self.containers[tuple(container.get("args", "motion").split())] = {
-                name: value.replace("$(var transports)", transports) for name, value in env.items()
-            }
+            self.containers[tuple(container.get("args", "motion").split())] = env
 
     def housemates(self, name):
         return next((names for names in self.containers if name in names), (name,))

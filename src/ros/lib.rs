@@ -22,6 +22,7 @@ mod requests;
 mod respawning;
 mod startup;
 mod transforms;
+mod transport;
 
 pub use bus::{Bus, Latest};
 pub use check::{Remark, check_file};
@@ -31,7 +32,7 @@ pub use diagnostics::Health;
 pub use erasable::Erasable;
 pub use lifeboat::Lifeboat;
 pub use logging::spawn_thread;
-pub use node::{Client, Node, Publisher, handle_each, respond, serve};
+pub use node::{Client, Node, Publisher, handle_each, respond, serve, serve_stamped};
 pub use process::{NodeEntry, host, prepare_process};
 pub use published::{Announcer, BEAT, Heartbeat, SILENCE, State, on_estop};
 pub use rcl::Graph;

@@ -21,7 +21,8 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::warn;
 
-pub use self::services::{Client, handle_each, respond, serve};
+use self::services::sent;
+pub use self::services::{Client, handle_each, respond, serve, serve_stamped};
 use crate::{Clock, Health, qos, rcl::Arguments, requests::Trays, spawn_thread};
 
 /// Whoever has work for the spinning thread wakes it, so it need seldom look by itself.
@@ -306,6 +307,22 @@ impl Node {
         self.service_of_depth(name, QUEUE).await
     }
 
+    /// Each request, and when it was sent: one that was lost on its way comes seconds later.
+    pub async fn stamped_service<T>(
+        &self,
+        name: &str,
+    ) -> Result<mpsc::Receiver<(ServiceRequest<T>, std::time::Instant)>>
+    where
+        T: WrappedServiceTypeSupport + 'static,
+    {
+        let resolved = self.resolve(name)?;
+        self.create(name, move |spinner, name| {
+            let requests = spinner.node.create_service::<T>(&name, qos::reliable(QUEUE))?;
+            Ok(spinner.queue(name, requests.map(move |request| (request, sent(&resolved)))))
+        })
+        .await
+    }
+
     /// For one that gets no bursts. DDS sets memory aside for a whole queue, used or not.
     pub(super) async fn quiet_service<T>(&self, name: &str) -> Result<Requests<T>>
     where
@@ -325,13 +342,18 @@ impl Node {
         .await
     }
 
-    pub async fn action<T>(&self, name: &str) -> Result<mpsc::Receiver<ActionServerGoalRequest<T>>>
+    /// Each goal, and when it was sent.
+    pub async fn action<T>(
+        &self,
+        name: &str,
+    ) -> Result<mpsc::Receiver<(ActionServerGoalRequest<T>, std::time::Instant)>>
     where
         T: WrappedActionTypeSupport + 'static,
     {
+        let service = format!("{}/_action/send_goal", self.resolve(name)?);
         self.create(name, |spinner, name| {
             let goals = spinner.node.create_action_server::<T>(&name)?;
-            Ok(spinner.queue(name, goals))
+            Ok(spinner.queue(name, goals.map(move |goal| (goal, sent(&service)))))
         })
         .await
     }

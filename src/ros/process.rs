@@ -13,7 +13,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{Start, rcl::Arguments};
+use crate::{
+    Start,
+    rcl::{self, Arguments},
+    transport,
+};
 
 /// Longer than any node's farewell.
 const ENDING: Duration = Duration::from_secs(8);
@@ -27,7 +31,7 @@ const ENDING_SIGNALS: [SignalKind; 4] =
 /// A node's name, what runs it and says whether it ended well, and what checks its parameters.
 pub type NodeEntry = (&'static str, fn(Start) -> bool, params::Check);
 
-/// Starts this program again, where ROS needs other arguments or another environment than it was given.
+/// Gives ROS the arguments and the environment that it needs. Call it before any thread has started.
 pub fn prepare_process() -> Result<()> {
     let given: Vec<_> = env::args_os().collect();
     let mut words = given.clone();
@@ -37,13 +41,23 @@ pub fn prepare_process() -> Result<()> {
             words[index + 1] = copy.into();
         }
     }
+    if words != given {
+        return Err(again(words)?.exec().into());
+    }
     // A discovery server tells other clients only of what matches their own topics, and we look at the whole graph.
     let is_set = |name| env::var_os(name).is_some_and(|value| !value.is_empty());
-    let needs_graph = is_set("ROS_DISCOVERY_SERVER") && !is_set(SUPER_CLIENT);
-    if words == given && !needs_graph {
-        return Ok(());
+    if is_set("ROS_DISCOVERY_SERVER") && !is_set(SUPER_CLIENT) {
+        rcl::set_variable(SUPER_CLIENT, "True");
     }
-    Err(again(words)?.envs(needs_graph.then_some((SUPER_CLIENT, "True"))).exec().into())
+    if rcl::is_fast_dds() {
+        match transport::environment() {
+            Ok(variables) => {
+                variables.iter().for_each(|(name, value)| rcl::set_variable(name, value))
+            }
+            Err(failure) => eprintln!("[WARN]: DDS keeps its own transports: {failure:#}"),
+        }
+    }
+    Ok(())
 }
 
 /// Runs those of the package's `nodes` that are `chosen`, and says whether all ended well. When one

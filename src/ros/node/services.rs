@@ -1,6 +1,10 @@
 //! Calling and answering services, across DDS's discovery.
 
-use std::{cell::Cell, convert::Infallible, time::Duration};
+use std::{
+    cell::Cell,
+    convert::Infallible,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail};
 use futures::{FutureExt, StreamExt, stream};
@@ -12,12 +16,20 @@ use tokio::{
 use tracing::warn;
 
 use super::Node;
-use crate::qos;
+use crate::{qos, rcl};
 
 /// An answer that takes longer than this may never come, because its server has gone.
 const PROMPT_ANSWER: Duration = Duration::from_millis(10);
 /// More than `brain`'s inbox takes, so that a refusal never waits behind those that it took.
 const CONCURRENT_CALLS: usize = 512;
+/// A stamp that is older than this tells of a wrong clock rather than of a delay.
+const LONGEST_DELAY: Duration = Duration::from_secs(30);
+
+/// When the request was sent that the spinning thread has just taken for `service`.
+pub(super) fn sent(service: &str) -> Instant {
+    let (now, delay) = (Instant::now(), rcl::take_stamp(service).and_then(|at| at.elapsed().ok()));
+    now.checked_sub(delay.filter(|delay| *delay < LONGEST_DELAY).unwrap_or_default()).unwrap_or(now)
+}
 
 impl Node {
     pub async fn client<T>(&self, name: &str) -> Result<Client<T>>
@@ -117,8 +129,20 @@ pub async fn serve<T>(
 where
     T: WrappedServiceTypeSupport<Response: Send> + 'static,
 {
-    handle_each(node.service::<T>(name).await?, async |request: ServiceRequest<T>| {
-        let response = answer(request.message.clone()).await;
+    serve_stamped::<T>(node, name, async |request, _| answer(request).await).await
+}
+
+/// `answer` is also told when the request was sent.
+pub async fn serve_stamped<T>(
+    node: &Node,
+    name: &str,
+    answer: impl AsyncFn(T::Request, Instant) -> T::Response,
+) -> Result<Infallible>
+where
+    T: WrappedServiceTypeSupport<Response: Send> + 'static,
+{
+    handle_each(node.stamped_service::<T>(name).await?, async |(request, sent)| {
+        let response = answer(request.message.clone(), sent).await;
         respond(request, response);
     })
     .await

@@ -13,6 +13,7 @@ mod context;
 mod endpoints;
 mod graph;
 mod message;
+mod stamps;
 
 use std::ffi::{CStr, CString, c_char};
 
@@ -22,6 +23,18 @@ pub use endpoints::{Client, Publisher, Subscription, Waker, wait};
 pub use graph::Graph;
 pub use message::Types;
 use r2r_rcl::*;
+pub use stamps::take_stamp;
+
+pub fn is_fast_dds() -> bool {
+    // SAFETY: the name is null or static.
+    unsafe { text(rmw_get_implementation_identifier()) }.starts_with("rmw_fastrtps")
+}
+
+/// Only for [`crate::prepare_process`].
+pub fn set_variable(name: &str, value: &str) {
+    // SAFETY: that runs first in `main`, when there is no other thread.
+    unsafe { std::env::set_var(name, value) }
+}
 
 /// Whether `--log-level` lets `logger` speak at `level`.
 pub fn is_logged(logger: &str, level: u8) -> bool {

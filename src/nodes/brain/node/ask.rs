@@ -65,7 +65,7 @@ pub fn words(text: String) -> Request {
 }
 
 pub async fn serve_action(node: &Node, brain: &RosBrain) -> Result<Infallible> {
-    handle_each(node.action::<Ask::Action>("brain/ask").await?, async |request| {
+    handle_each(node.action::<Ask::Action>("brain/ask").await?, async |(request, _)| {
         if let Err(failure) = ask(node, brain, request).await {
             warn!("Could not answer a goal on brain/ask: {failure:#}");
         }

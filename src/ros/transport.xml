@@ -1,0 +1,19 @@
+<dds>
+  <profiles>
+    <transport_descriptors>
+      <transport_descriptor>
+        <transport_id>udp</transport_id>
+        <type>UDPv4</type>
+        <receiveBufferSize>{buffer}</receiveBufferSize>
+        {confinement}
+      </transport_descriptor>
+    </transport_descriptors>
+    <participant profile_name="autonomous_ai" is_default_profile="true">
+      <rtps>
+        <userTransports><transport_id>udp</transport_id></userTransports>
+        <useBuiltinTransports>false</useBuiltinTransports>
+        {discovery}
+      </rtps>
+    </participant>
+  </profiles>
+</dds>

@@ -2,8 +2,8 @@
 
 use std::{collections::VecDeque, time::Duration};
 
-/// A release that comes this soon after a stop may have been sent before it. A stop is answered only
-/// after this long, so a caller who waits for the answer is never in doubt.
+/// A release that comes this soon after a stop may have been sent before it, whatever its sender's clock
+/// says. A stop is answered only after this long, so a caller who waits for the answer is never in doubt.
 pub const DOUBT: Duration = Duration::from_millis(100);
 const REMEMBERED_PRESSES: usize = 256;
 
@@ -20,7 +20,7 @@ pub struct StopNumber(pub u32);
 #[derive(Default)]
 pub struct Stops {
     last: StopNumber,
-    settled_at: Duration,
+    last_at: Option<Duration>,
     presses: VecDeque<Press>,
 }
 
@@ -42,7 +42,7 @@ impl Stops {
 
     pub fn count(&mut self, now: Duration) {
         self.last.0 = self.last.0.wrapping_add(1);
-        self.settled_at = now + DOUBT;
+        self.last_at = Some(now);
     }
 
     pub fn last(&self) -> StopNumber {
@@ -50,7 +50,20 @@ impl Stops {
     }
 
     /// The stop that a release which names none is taken to mean, unless that is in doubt.
-    pub fn settled(&self, now: Duration) -> Option<StopNumber> {
-        (now >= self.settled_at).then_some(self.last)
+    pub fn meant_by(&self, sent: Duration, now: Duration) -> Option<StopNumber> {
+        self.last_at.is_none_or(|at| sent > at && now >= at + DOUBT).then_some(self.last)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_release_means_no_stop_that_came_after_it_was_sent() {
+        let (mut stops, ms) = (Stops::default(), Duration::from_millis);
+        stops.count(ms(1000));
+        let is_meant = |(sent, now)| stops.meant_by(ms(sent), ms(now)).is_some();
+        assert_eq!([(999, 9000), (1050, 1050), (1050, 1100)].map(is_meant), [false, false, true]);
     }
 }

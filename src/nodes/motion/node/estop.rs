@@ -1,13 +1,16 @@
 //! The emergency stop's services, topics and latch.
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, anyhow, ensure};
 use protocol::names::{
     ESTOP_CONFIRMATION_TOPIC, ESTOP_REQUEST_TOPIC, ESTOP_SERVICE, RELEASE_ESTOP_SERVICE,
 };
 use r2r::{std_msgs::msg::Header, std_srvs::srv::Trigger};
-use ros::{handle_each, qos, serve};
+use ros::{handle_each, qos, serve, serve_stamped};
 use tokio::time::{sleep, timeout};
 use tracing::{error, info, warn};
 
@@ -20,7 +23,8 @@ use crate::{
 const STORE_AGAIN: Duration = Duration::from_secs(2);
 /// A caller should learn that the robot has stopped, whatever the disk is doing.
 const DISK_PATIENCE: Duration = Duration::from_secs(2);
-const OVERTAKEN: &str = "Another stop came at about the same time, and it holds. Release it again.";
+const OVERTAKEN: &str = "Another stop came at about the same time or later, and it holds. Release it again. \
+    If this keeps happening, synchronise the machines' clocks.";
 
 impl Motion {
     /// The robot stops before anything is logged or stored.
@@ -43,9 +47,10 @@ impl Motion {
             let message = stored.map_or_else(unrecorded, |()| "Stopped.".into());
             Trigger::Response { success: true, message }
         };
-        let release = async |_| {
-            let settled = self.control.borrow().stops.settled(self.now().steady);
-            let released = self.release_estop(settled).await;
+        let release = async |_, sent: Instant| {
+            let sent = sent.saturating_duration_since(self.started.into_std());
+            let meant = self.control.borrow().stops.meant_by(sent, self.now().steady);
+            let released = self.release_estop(meant).await;
             Trigger::Response {
                 success: released.is_ok(),
                 message: released.map_or_else(|why| format!("{why:#}"), |()| "Released.".into()),
@@ -55,7 +60,7 @@ impl Motion {
             biased;
             ended = serve::<Trigger::Service>(&self.node, ESTOP_SERVICE, stop) => ended,
             ended = self.hear_presses() => ended,
-            ended = serve::<Trigger::Service>(&self.node, RELEASE_ESTOP_SERVICE, release) => ended,
+            ended = serve_stamped::<Trigger::Service>(&self.node, RELEASE_ESTOP_SERVICE, release) => ended,
             never = self.keep_estop_stored() => match never {},
         }
         .map(drop)

@@ -77,6 +77,11 @@ impl Doctor {
             );
         }
         find_gimbal(&urdf, camera_frame, range, &mut findings);
+        findings.say(
+            Verdict::Note,
+            "unasked",
+            "Only a gimbal moves when nobody has asked. For another joint, set joints.NAME.only_when_asked to false.",
+        );
         findings
     }
 
@@ -226,7 +231,7 @@ fn find_gimbal(
         true => findings.say(
             Verdict::Absent,
             "gimbal",
-            format!("The URDF has no controlled joint that turns the frame {camera_frame:?}."),
+            format!("No controlled joint of the URDF turns the frame {camera_frame:?}, other than an arm's."),
         ),
         false => findings.say(Verdict::Ok, "gimbal", format!("{}.", names.join(", "))),
     }

@@ -38,13 +38,10 @@
                  joint_head_pan, joint_head_tilt, joint_gripper_finger_left, base_translate, base_rotate]
     joints:
       # The driver's name for the arm's four sliding sections together.
-      wrist_extension: {slides: true, min: 0.0, max: 0.52, max_speed: 0.1, only_when_asked: true}
-      joint_lift: {slides: true, max_speed: 0.1, only_when_asked: true}
-      joint_wrist_yaw: {only_when_asked: true}
-      joint_wrist_pitch: {only_when_asked: true}
-      joint_wrist_roll: {only_when_asked: true}
+      wrist_extension: {slides: true, min: 0.0, max: 0.52, max_speed: 0.1}
+      joint_lift: {slides: true, max_speed: 0.1}
       # The URDF gives it no limits. These are cautious ones.
-      joint_gripper_finger_left: {min: -0.3, max: 0.5, max_speed: 0.5, only_when_asked: true, grips: true}
+      joint_gripper_finger_left: {min: -0.3, max: 0.5, max_speed: 0.5, grips: true}
       # The message has a place for moving the base, which must stay zero.
       base_translate: {min: 0.0, max: 0.0, home: 0.0}
       base_rotate: {min: 0.0, max: 0.0, home: 0.0}

@@ -1,8 +1,8 @@
 # TurtleBot 3 Burger, with the Waffle Pi's figures in comments. NOT RUN ON HARDWARE: written from
 # ROBOTIS's published sources, which docs/robots.md lists. Try it first with the wheels off the floor.
 #
-# The base has no command timeout: it keeps its last velocity while motion is dead, frozen or out of
-# reach. Run these nodes on the robot, not across Wi-Fi.
+# The base has no command timeout, so it keeps its last velocity while nothing can reach it. Run these
+# nodes on the robot, not across Wi-Fi.
 
 /**/brain:
   ros__parameters:

@@ -38,6 +38,7 @@ const TOOLS: &[ToolEntry] = &[
     ("mcp", || tools::run(mcp::stdio::main)),
     ("memory", || tools::run(tools::memory::main)),
     ("stop", || tools::run(tools::stop::main)),
+    ("watchdog", motion::watchdog::main),
 ];
 
 fn main() -> ExitCode {

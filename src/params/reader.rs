@@ -88,6 +88,10 @@ impl<'a> Reader<'a> {
         value == Some(Value::Flag(true))
     }
 
+    pub fn optional_flag(&mut self, name: &str, description: &str) -> Option<bool> {
+        self.declare(name, Kind::Flag, None, description).map(|value| value == Value::Flag(true))
+    }
+
     pub fn count(
         &mut self,
         name: &str,

@@ -211,6 +211,7 @@ pub struct BaseFacts {
     pub kind: BaseKind,
     pub frame: String,
     pub footprint: Footprint,
+    /// Ahead. It is more than the parameter where the lidar's blind range needs that.
     pub stop_distance: f64,
     pub linear: AxisLimits,
     pub angular: AxisLimits,
@@ -223,6 +224,12 @@ pub struct BaseFacts {
     pub lidar_mount: Option<Pose>,
     /// How far the camera turns to the right, as a negative angle, and to the left.
     pub pan_reach: (f64, f64),
+}
+
+impl BaseFacts {
+    pub fn fastest(&self) -> Velocity {
+        Velocity::new(self.linear.max, self.angular.max)
+    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

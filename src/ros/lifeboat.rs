@@ -1,6 +1,7 @@
 //! A node that starts where r2r's cannot: it opens no log and reads no parameter file.
 
 use std::{
+    collections::BTreeMap,
     rc::Rc,
     thread,
     time::{Duration, Instant, SystemTime},
@@ -28,12 +29,38 @@ pub struct Lifeboat {
     /// The full name of the node that this stands in for.
     pub owner: String,
     graph: Rc<Graph>,
+    /// By topic, with their message types.
+    prepared: BTreeMap<String, (String, Publisher)>,
+    types: Types,
 }
 
 impl Lifeboat {
     pub fn launch(owner: &str) -> Result<Self> {
         let graph = Graph::alone(owner)?;
-        Ok(Self { owner: graph.full_name(), graph: Rc::new(graph) })
+        let (prepared, types) = Default::default();
+        Ok(Self { owner: graph.full_name(), graph: Rc::new(graph), prepared, types })
+    }
+
+    /// Whether a process that ends is started again, as under the launch files.
+    pub fn is_respawned() -> bool {
+        crate::respawning::is_respawned()
+    }
+
+    /// Has DDS find the subscribers of the absolute name `topic`, ahead of [`Self::send`].
+    pub fn prepare(&mut self, topic: &str, message_type: &str) -> Result<()> {
+        if self.prepared.get(topic).is_none_or(|(prepared, _)| prepared != message_type) {
+            self.prepared.remove(topic);
+            let publisher = Publisher::new(&self.graph, topic, self.types.message(message_type)?)?;
+            self.prepared.insert(topic.into(), (message_type.into(), publisher));
+        }
+        Ok(())
+    }
+
+    /// Says whether it has a subscriber.
+    pub fn send(&self, topic: &str, message: &serde_json::Value) -> Result<bool> {
+        let Some((_, publisher)) = self.prepared.get(topic) else { return Ok(false) };
+        publisher.send(message)?;
+        publisher.has_subscriber()
     }
 
     /// `None` also where the parameter files do not parse.

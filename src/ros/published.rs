@@ -64,6 +64,9 @@ pub const LANGUAGE_TOPIC: &str = "_internal/brain/language";
 /// The edition of `brain`'s transcript. It is latched.
 pub const CONVERSATION_TOPIC: &str = "_internal/brain/conversation";
 
+/// The names of the joints that the owner has listed for `sway`, one to a line. It is latched.
+pub const SWAYING_TOPIC: &str = "_internal/sway/joints";
+
 pub const FACE: News<msg::Face> = News::on("_internal/perception/face", 1);
 /// A [`protocol::sight::DepthView`], as JSON.
 pub const DEPTH: News<std_msgs::String> = News::on("_internal/perception/depth", 1);

@@ -34,6 +34,16 @@ impl Footprint {
         }
     }
 
+    /// How far it reaches along the unit vector `direction`.
+    pub fn extent(self, direction: DVec2) -> f64 {
+        match self {
+            Self::Circle { radius } => radius,
+            Self::Box { front, rear, half_width } => {
+                (front * direction.x).max(-rear * direction.x) + half_width * direction.y.abs()
+            }
+        }
+    }
+
     /// Zero inside.
     pub fn distance_to(self, point: DVec2) -> f64 {
         match self {

@@ -119,7 +119,8 @@ impl Grid {
             .filter(move |(point, _)| point.distance_squared(center) <= radius * radius)
     }
 
-    pub fn add_scan(&mut self, origin: DVec2, beams: &[Beam], now: Duration) {
+    /// It clears nothing within `blind_range` of the `origin`.
+    pub fn add_scan(&mut self, origin: DVec2, blind_range: f64, beams: &[Beam], now: Duration) {
         // The robot has been carried elsewhere, or its wheels have slipped.
         let is_a_surprise =
             |hit: &DVec2| self.around(*hit, 2.0 * CELL).all(|(_, floor)| floor == Floor::Free);
@@ -141,7 +142,7 @@ impl Grid {
                 let distance = f64::from(step) * CELL;
                 let Some(cell) = self.cell(origin + direction * distance) else { break };
                 cell.is_seen = true;
-                if distance < clears {
+                if (blind_range + CELL..clears).contains(&distance) {
                     cell.was_free |= cell.hits == 0;
                     cell.hits = cell.hits.saturating_sub(1);
                 }
@@ -251,7 +252,7 @@ mod tests {
 
     fn look(grid: &mut Grid, range: f64, times: usize) {
         let beam = Beam { direction: DVec2::X, hit: Some(DVec2::X * range) };
-        (0..times).for_each(|_| grid.add_scan(DVec2::ZERO, &[beam], Duration::ZERO));
+        (0..times).for_each(|_| grid.add_scan(DVec2::ZERO, 0.1, &[beam], Duration::ZERO));
     }
 
     #[test]
@@ -269,11 +270,20 @@ mod tests {
     }
 
     #[test]
+    fn a_mark_in_the_blind_range_is_not_cleared() {
+        let mut grid = Grid::default();
+        look(&mut grid, THING.x, 1);
+        let open = [Beam { direction: DVec2::X, hit: None }; 9];
+        grid.add_scan(DVec2::X * 0.6, 0.5, &open, Duration::ZERO);
+        assert_eq!(grid.floor(THING), Floor::Blocked);
+    }
+
+    #[test]
     fn out_of_sight_a_visitor_is_forgotten_and_a_wall_is_not_even_when_the_grid_moves() {
         let mut grid = Grid::default();
         look(&mut grid, 3.02, 1);
         look(&mut grid, THING.x, 1);
-        grid.add_scan(DVec2::splat(-5.0), &[], Duration::ZERO);
+        grid.add_scan(DVec2::splat(-5.0), 0.1, &[], Duration::ZERO);
         grid.forget_visitors(Duration::from_secs(10));
         assert_eq!(grid.floor(THING), Floor::Blocked);
         grid.forget_visitors(Duration::from_secs(30));

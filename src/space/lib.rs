@@ -7,6 +7,7 @@ mod footprint;
 pub mod grid;
 mod history;
 mod lens;
+pub mod odometry;
 pub mod planner;
 mod pose;
 mod scan;

@@ -21,11 +21,17 @@ pub struct Beam {
 
 /// Hokuyo's error codes read as up to 19 mm.
 const LARGEST_CODE: f32 = 0.02;
+const LARGEST_BLIND_RANGE: f32 = 10.0;
 
 impl Scan {
     /// How many beams have met something.
     pub fn returns(&self) -> usize {
         self.ranges.iter().filter(|range| self.is_a_return(**range)).count()
+    }
+
+    /// Nearer than this, many lidars and pointcloud_to_laserscan show a thing as open space.
+    pub fn blind_range(&self) -> f64 {
+        if self.range_min > 0.0 { self.range_min.min(LARGEST_BLIND_RANGE).into() } else { 0.0 }
     }
 
     /// By REP 117, any other number is no reading. Drivers write error codes under `range_min`, and

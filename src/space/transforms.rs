@@ -4,9 +4,14 @@ use std::{collections::HashMap, time::Duration};
 
 use glam::DAffine3;
 
-use crate::History;
+use crate::{History, Pose, Velocity, odometry::Bearings};
 
 const MAX_FRAMES: usize = 1024;
+/// The odometry and the localiser publish apart, so their links may be this much out of step.
+const SKEW: Duration = Duration::from_millis(200);
+
+pub const ADRIFT: &str = "the odometry has restarted or jumped, and the localiser has not found the robot since. \
+    Give the localiser the robot's pose, as with RViz's 2D Pose Estimate; if it has that already, restart the robot's nodes";
 
 /// One transform, from `child` to `parent`.
 pub struct Link {
@@ -32,6 +37,26 @@ impl Frames {
             if is_own { &mut self.own } else { &mut self.shared }
                 .insert(&parent, &child, transform, at);
         }
+    }
+
+    /// The same, for a robot with the frame `base`. After its odometry has jumped, nothing joins it to
+    /// the frames above the odometry's until the localiser has made up for that.
+    pub fn extend_on_robot(&mut self, links: Vec<Link>, base: &str, fastest: Velocity) {
+        self.extend(links);
+        self.own.watch_odometry(base, fastest);
+        self.shared.watch_odometry(base, fastest);
+    }
+
+    /// Whether a jump of the odometry is why nothing joins the robot to its map.
+    pub fn is_adrift(&self) -> bool {
+        self.own.bearings.is_adrift() || self.shared.bearings.is_adrift()
+    }
+
+    /// Whether `frame` is the odometry's own, and no longer lies where it did.
+    pub fn has_jumped(&self, frame: &str) -> bool {
+        [&self.own, &self.shared].into_iter().any(|tree| {
+            tree.bearings.has_jumped() && tree.odometry_frame.as_deref() == Some(bare(frame))
+        })
     }
 
     /// Until they are published again.
@@ -66,6 +91,8 @@ impl Frames {
 #[derive(Default)]
 struct Tree {
     parents: HashMap<String, (String, History)>,
+    odometry_frame: Option<String>,
+    bearings: Bearings,
 }
 
 impl Tree {
@@ -80,12 +107,49 @@ impl Tree {
         }
     }
 
+    fn watch_odometry(&mut self, base: &str, fastest: Velocity) {
+        let Some((frame, history)) = self.odometry_link(base) else { return };
+        let Some((at, pose)) = history.latest().zip(history.at(Duration::MAX)) else { return };
+        let placement = |at| {
+            self.ancestors(frame, at).skip(1).last().map(|(_, above)| Pose::from_transform(above))
+        };
+        let (before, now) = (placement(at.saturating_sub(SKEW)), placement(Duration::MAX));
+        self.odometry_frame = Some(frame.into());
+        self.bearings.hear_odometry(Pose::from_transform(pose), at, before, fastest);
+        if let Some(now) = now {
+            self.bearings.hear_placement(now);
+        }
+    }
+
+    /// By its name if that tells, since a body that sways has a moving link below the odometry's.
+    fn odometry_link(&self, base: &str) -> Option<(&str, &History)> {
+        let moving = || {
+            let links = self.ancestors(base, Duration::MAX);
+            links
+                .filter_map(|(frame, _)| self.parents.get(frame))
+                .filter(|(_, history)| !history.is_static())
+                .map(|(parent, history)| (parent.as_str(), history))
+        };
+        moving().find(|(parent, _)| parent.contains("odom")).or_else(|| moving().next())
+    }
+
     fn transform(&self, source: &str, target: &str, at: Duration) -> Option<DAffine3> {
-        let above_target: Vec<_> = self.ancestors(target, at).collect();
-        self.ancestors(source, at).find_map(|(ancestor, from_source)| {
+        let above_target: Vec<_> = self.believed_ancestors(target, at).collect();
+        self.believed_ancestors(source, at).find_map(|(ancestor, from_source)| {
             let (_, from_target) = above_target.iter().find(|(frame, _)| *frame == ancestor)?;
             Some(from_target.inverse() * from_source)
         })
+    }
+
+    fn believed_ancestors<'a>(
+        &'a self,
+        frame: &'a str,
+        at: Duration,
+    ) -> impl Iterator<Item = (&'a str, DAffine3)> {
+        let last = self.odometry_frame.as_deref().filter(|_| self.bearings.is_adrift());
+        let mut has_ended = false;
+        self.ancestors(frame, at)
+            .take_while(move |(frame, _)| !std::mem::replace(&mut has_ended, Some(*frame) == last))
     }
 
     fn ancestors<'a>(
@@ -121,6 +185,58 @@ mod tests {
         frames.insert("footprint", "/laser", DAffine3::from_rotation_z(90f64.to_radians()), NOW);
         let point = frames.transform("laser", "base_link", NOW).unwrap().transform_point3(DVec3::X);
         assert!(point.distance(DVec3::new(-1.0, 1.0, 0.0)) < 1e-9);
+    }
+
+    #[derive(Default)]
+    struct Robot {
+        frames: Frames,
+        now: Duration,
+    }
+
+    impl Robot {
+        /// For a second, at these x in `odom`, and of `odom` in `map`. It says where that puts the robot.
+        fn stand(&mut self, odometry: f64, localiser: f64) -> Option<f64> {
+            for _ in 0..20 {
+                self.now += Duration::from_millis(50);
+                for (parent, child, x) in [
+                    ("map", "odom", localiser),
+                    ("odom", "base_footprint", odometry),
+                    ("base_footprint", "base_link", 0.0),
+                ] {
+                    let link = Link {
+                        is_own: true,
+                        parent: parent.into(),
+                        child: child.into(),
+                        transform: DAffine3::from_translation(DVec3::X * x),
+                        at: self.now,
+                    };
+                    self.frames.extend_on_robot(vec![link], "base_link", Velocity::new(0.4, 1.6));
+                }
+            }
+            assert!(self.frames.transform("base_link", "odom").is_some());
+            self.frames.transform("base_link", "map").map(|robot| robot.translation.x)
+        }
+    }
+
+    #[test]
+    fn a_localiser_is_not_believed_until_it_has_made_up_for_a_restart() {
+        for silence in [0, 60] {
+            let mut robot = Robot::default();
+            assert_eq!(robot.stand(2.0, 1.0), Some(3.0));
+            robot.now += Duration::from_secs(silence);
+            assert_eq!([robot.stand(0.0, 1.0), robot.stand(0.125, 1.25)], [None; 2]);
+            assert!(robot.frames.is_adrift() && robot.frames.has_jumped("odom"));
+            assert_eq!(robot.stand(0.125, 3.0), Some(3.125));
+            assert_eq!(robot.stand(0.0, 3.0), None);
+        }
+    }
+
+    #[test]
+    fn one_that_answers_at_once_or_jumps_by_itself_is_believed_and_so_is_a_glitch_undone() {
+        let mut robot = Robot::default();
+        robot.stand(2.0, 1.0);
+        assert_eq!([robot.stand(0.0, 3.0), robot.stand(0.0, -5.0)], [Some(3.0), Some(-5.0)]);
+        assert_eq!([robot.stand(9.0, -5.0), robot.stand(0.0, -5.0)], [None, Some(-5.0)]);
     }
 
     #[test]

@@ -83,6 +83,9 @@ def test_its_configuration_alone_drives_the_simulator_and_moves_its_head(robot):
     assert min(pans) < -0.2
     wait_for(lambda: robot.truth()["joints"]["head_pan"] > 0.9, "the head to turn")
     assert robot.truth()["joints"]["head_tilt"] < -0.4
+    assert "only when a person asks" in robot.run_unasked("Servo.setPosition('arm_shoulder', 80)")
+    assert "failed" not in robot.run_unasked("Camera.look('center')")
+    assert abs(robot.truth()["joints"]["arm_shoulder"]) < 0.05
     assert not any("There is no parameter" in node.log() for node in robot.nodes.values())
 
 

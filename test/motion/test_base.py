@@ -15,6 +15,7 @@ from std_msgs.msg import Bool
 
 from harness import LATCHED, Base, Robot
 from processes import wait_for
+from test_failing import kill_with_watchdog
 from tf2_msgs.msg import TFMessage
 
 FOR_EVER = "Movement.forward(); sleep(100000)"
@@ -155,6 +156,8 @@ def test_a_late_command_moves_nothing(robot, base, ending):
 def test_motion_sends_zeros_as_it_ends_or_else_first_thing_when_it_is_back(robot, model, base, how):
     answer = robot.begin_script(FOR_EVER)
     base.wait_until_moving()
+    if how == signal.SIGKILL:
+        kill_with_watchdog(robot)
     robot.nodes["motion"].stop(how)
     robot.result(answer)
     assert "Script failed" in model.requests[-1].text

@@ -184,6 +184,7 @@ def test_legs_walk_by_looping_and_stand_when_brain_dies(robot, model, start):
 def test_a_leg_is_guarded_as_a_walk_is(robot, start):
     room = Base(robot, odometry=False)
     room.add_lidar(wall=2.0)
+    robot.configure(motion={"joints": {"hip": {"only_when_asked": False}}})
     servos = Servos(robot, start, gait=GAIT, lidar={"topic": "scan", "yaw": 0})
     robot.wait_until_it_can_move("Servo.setPosition('hip', 5)")
     for source in ("Servo.setPosition('hip', 20)", "Animation.play('cheer')"):
@@ -199,9 +200,9 @@ def test_a_leg_is_guarded_as_a_walk_is(robot, start):
     assert max(servos.hips()) < math.radians(19)
 
 
-def test_a_marked_joint_moves_only_when_a_person_asks(robot, start):
-    joints = dict.fromkeys(["pan", "tilt", "knee"], SERVO)
-    servos = Servos(robot, start, joints=joints | {"hip": SERVO | {"only_when_asked": True}})
+def test_a_joint_moves_unasked_only_if_it_sways_or_is_allowed_by_name(robot, start):
+    servos = Servos(robot, start, joints=dict.fromkeys(["pan", "tilt", "knee", "hip"], SERVO))
+    robot.add(sway={"joints": {"knee": {"enabled": True}}})
     robot.set_parameter("brain", "may_drive_unasked", True)
     for source in ("Servo.setPosition('hip', 20)", "Animation.play('cheer')"):
         assert "hip moves only when a person asks" in robot.run_unasked(source)
@@ -209,4 +210,11 @@ def test_a_marked_joint_moves_only_when_a_person_asks(robot, start):
     robot.publish(JointWish, "_internal/motion/wish", lambda: wish)
     wait_for(lambda: servos.legs and servos.legs[-1].data[0] > 0.4, "the knee to sway")
     assert set(servos.hips()) == {0}
+    wish = None
     assert "failed" not in robot.run("Servo.setPosition('hip', 20)")
+
+    for joint, only_when_asked in [("hip", False), ("knee", True)]:
+        name = f"joints.{joint}.only_when_asked"
+        assert robot.set_parameter("motion", name, only_when_asked).successful
+        told = robot.run_unasked(f"Servo.setPosition('{joint}', 0)")
+        assert ("only when a person asks" in told) == only_when_asked

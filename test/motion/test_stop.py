@@ -20,6 +20,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from harness import LATCHED, Base, lose_packets, wait_for_more
 from processes import wait_for
+from test_failing import kill_with_watchdog
 from test_joints import GAIT, Servos
 
 FOR_EVER = "Movement.forward(); sleep(100000)"
@@ -43,6 +44,32 @@ def test_when_the_order_of_a_stop_and_a_release_is_in_doubt_the_stop_wins(robot,
         assert first.success and last.success
         assert (robot.data_dir / "estop").exists()
     assert is_stopped(robot)
+
+
+@pytest.mark.private
+def test_a_release_that_was_lost_on_its_way_does_not_undo_a_later_stop(robot):
+    robot.add(motion={"base": {"cmd_vel_topic": ""}})
+    presses = robot.probe.create_publisher(Header, "motion/estop_request", qos_profile_sensor_data)
+    wait_for(presses.get_subscription_count, "motion")
+    assert robot.trigger("motion/estop").success and robot.trigger("motion/release_estop").success
+
+    def overtake():
+        lose_packets(99)
+        release = robot.begin(Trigger, "motion/release_estop")
+        lose_packets(0)
+        presses.publish(Header())
+        wait_for(lambda: robot.bodies[-1].estopped, "the stop")
+        # DDS may send it again so soon that it is not late.
+        wait_for_more(robot.bodies, 2)
+        if not release.done():
+            return robot.result(release)
+        wait_for(lambda: robot.trigger("motion/release_estop").success, "a release")
+        wait_for(lambda: not robot.bodies[-1].estopped, "word of it")
+        return None
+
+    late = wait_for(overtake, "a late release", 120)
+    assert not late.success and "Another stop" in late.message and is_stopped(robot)
+    assert robot.trigger("motion/release_estop").success
 
 
 def test_a_repeated_stop_is_confirmed_and_does_not_undo_a_later_release(robot, start):
@@ -130,7 +157,7 @@ def test_a_motion_that_comes_back_to_a_fault_still_sends_its_zeros(robot, start_
     base = start_on(Base(robot, topic=topic), base={"cmd_vel_topic": topic})
     robot.begin_script(FOR_EVER)
     base.wait_until_moving()
-    robot.nodes["motion"].stop(signal.SIGKILL)
+    kill_with_watchdog(robot)
     if fault == "no log":
         robot.env["ROS_HOME"] = "/proc/nowhere"
     elif fault == "wrong value":

@@ -310,7 +310,7 @@ impl Control {
 
     /// A command is judged by what it moves: a leg can walk the robot, in any direction.
     fn permit(&self, joint: &str, mandate: Mandate, now: Now) -> Result<(), String> {
-        if mandate != Mandate::Asked && self.settings.moves_only_when_asked(joint) {
+        if mandate != Mandate::Asked && !self.joints.moves_unasked(joint, &self.settings) {
             return Err(format!("The joint {joint} moves only when a person asks."));
         }
         if !self.animations.walks_with(joint, &self.settings) {

@@ -14,6 +14,9 @@ mod settings;
 mod stops;
 #[cfg(test)]
 mod tests;
+mod vigil;
+#[cfg(feature = "ros")]
+pub mod watchdog;
 
 pub use settings::MotionSettings;
 

@@ -2,17 +2,25 @@ mod controller;
 mod estop;
 mod gripper;
 mod last_resort;
+mod pulse;
 mod sensors;
+mod servos;
 mod velocity;
 
 use std::{
-    cell::RefCell, collections::BTreeMap, convert::Infallible, rc::Rc, sync::mpsc, thread,
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    convert::Infallible,
+    rc::Rc,
+    sync::mpsc,
+    thread,
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 use controller::ControllerOutput;
 use futures::future::try_join_all;
+use glam::DVec2;
 use protocol::{
     movement::{Body, LeaseId, Mandate, Renewal},
     requests::{
@@ -31,6 +39,7 @@ use ros::{
     motion_messages::{ACQUIRE, HALT, LEASE_SERVICE, RELEASE, RENEW},
     qos, respond,
 };
+use servos::ServoNote;
 use tokio::{
     sync::{Mutex, Notify},
     task::spawn_blocking,
@@ -47,7 +56,7 @@ use super::{
     latch::{Latches, Seen},
     stops::{StopNumber, Stops},
 };
-use crate::settings::MotionSettings;
+use crate::{settings::MotionSettings, watchdog::Watchdog};
 
 const TICK: Duration = Duration::from_millis(20);
 const RESTING_TICK: Duration = Duration::from_millis(250);
@@ -97,6 +106,7 @@ async fn run(
     };
     let work = async {
         tokio::try_join!(
+            motion.pulse(),
             motion.serve_estop(),
             motion.serve_scripts(),
             motion.answer_requests(),
@@ -131,6 +141,10 @@ struct Motion {
     waiting: RefCell<Option<Reply<Move>>>,
     wheels: Option<VelocityOutput>,
     controllers: BTreeMap<String, ControllerOutput>,
+    servo_notes: BTreeMap<String, ServoNote>,
+    watchdog: Watchdog,
+    /// As the watchdog was last told.
+    was_moving: Cell<bool>,
     lights: Option<Publisher<ColorRGBA>>,
     lock: Publisher<Bool>,
     body: Announcer<Body>,
@@ -139,13 +153,17 @@ struct Motion {
 }
 
 impl Motion {
-    async fn new(node: Node, control: Control, latches: Latches) -> Result<Rc<Self>> {
+    async fn new(node: Node, mut control: Control, latches: Latches) -> Result<Rc<Self>> {
         let settings = control.settings.clone();
         let wheels = settings.base.topic.as_ref().filter(|_| settings.gait.is_none());
         let mut controllers = BTreeMap::new();
         for (name, controller) in &settings.controllers {
             controllers.insert(name.clone(), ControllerOutput::new(&node, controller).await?);
         }
+        let notes =
+            controllers.iter().map(|(name, each)| (name.clone(), ServoNote::of(&each.resolved)));
+        let servo_notes: BTreeMap<_, _> = notes.collect();
+        control.joints.left_at = servo_notes.values().flat_map(ServoNote::read).collect();
         let motion = Self {
             started: Instant::now(),
 
@@ -159,6 +177,9 @@ impl Motion {
                 .map(|topic| VelocityOutput::new(&node, topic, settings.base.message))
                 .transpose()?,
             controllers,
+            servo_notes,
+            watchdog: Watchdog::default(),
+            was_moving: Cell::default(),
             lights: match &settings.lights_topic {
                 Some(topic) => Some(node.publisher(topic, qos::latched(1)).await?),
                 None => None,
@@ -182,12 +203,17 @@ impl Motion {
     fn tick(&self) {
         let mut control = self.control.borrow_mut();
         for (name, output) in &self.controllers {
-            if output.take_intrusion() && control.is_estopped() {
-                output.cancel_goals();
-                control.joints.want_held(name);
+            match output.take_intrusion() {
+                true if control.is_estopped() => {
+                    output.cancel_goals();
+                    control.joints.want_held(name);
+                }
+                true => control.joints.yield_to_another(name),
+                false => {}
             }
         }
         let effects = control.tick(self.now());
+        self.leave_word(&control);
         if let Some((wheels, velocity)) = self.wheels.as_ref().zip(effects.velocity) {
             wheels.send(velocity, &control.settings.base.frame);
         }
@@ -226,6 +252,7 @@ impl Motion {
         };
         while is_unfinished(self.now().steady - now.steady) {
             self.tick();
+            self.beat();
             sleep(TICK).await;
         }
     }
@@ -341,6 +368,8 @@ impl Motion {
             self.node.handle(async |request, reply| self.on_move(request, reply)),
             self.node.answer(async |DescribeBase {}| {
                 let mut facts = settings().base_facts();
+                facts.stop_distance =
+                    self.control.borrow().base.sensors.stop_gap(&settings(), DVec2::X);
                 // Others subscribe to them, and may not have our remappings.
                 for topic in facts.odometry_topic.iter_mut().chain(&mut facts.lidar_topic) {
                     *topic = self.node.resolve(topic)?;

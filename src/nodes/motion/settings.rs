@@ -101,7 +101,8 @@ pub struct JointSettings {
     pub max: Option<f64>,
     pub max_speed: Option<f64>,
     pub home: Option<f64>,
-    pub only_when_asked: bool,
+    /// `None` leaves it to what the joint is for.
+    pub only_when_asked: Option<bool>,
     pub slides: bool,
     pub grips: bool,
 }
@@ -168,8 +169,8 @@ impl MotionSettings {
         }
     }
 
-    pub fn moves_only_when_asked(&self, joint: &str) -> bool {
-        self.joints.get(joint).is_some_and(|joint| joint.only_when_asked)
+    pub fn is_gimbal(&self, joint: &str) -> bool {
+        self.pan.iter().chain(&self.tilt).any(|axis| axis.joint == joint)
     }
 }
 
@@ -527,10 +528,10 @@ impl JointSettings {
                 "Whether it keeps squeezing what blocks it while its controller's other joints \
                  move.",
             ),
-            only_when_asked: p.flag(
+            only_when_asked: p.optional_flag(
                 "only_when_asked",
-                false,
-                "Whether it moves only when a person asks, as a lift or a gripper should.",
+                "Whether it moves only when a person asks. Not set: true, but for the gimbal's \
+                 joints and those that sway.",
             ),
             home: p.optional_number(
                 "home",

@@ -1,6 +1,8 @@
 //! The control against a model robot, on virtual time.
 
 mod bases;
+mod blind;
+mod joints;
 mod properties;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
@@ -41,6 +43,8 @@ struct Rig {
     has_odometry: bool,
     /// The x of a wall across the robot's way, if it has a lidar.
     wall: Option<f64>,
+    /// What a lidar with a long blind range has round it, if it has one.
+    posts: Vec<glam::DVec2>,
     /// The hip reports its last command, every fifth tick.
     reports_hip: bool,
     sent: Vec<Effects>,
@@ -74,6 +78,7 @@ impl Rig {
             strength: 1.0,
             has_odometry: false,
             wall: None,
+            posts: Vec::new(),
             reports_hip: false,
             sent: Vec::new(),
         };
@@ -105,6 +110,9 @@ impl Rig {
                     },
                 );
             self.control.base.on_scan(scan, Duration::ZERO, self.now);
+        }
+        if !self.posts.is_empty() && self.sent.len().is_multiple_of(5) {
+            self.control.base.on_scan(self.far_sighted_scan(), Duration::ZERO, self.now);
         }
         if self.reports_hip && self.sent.len().is_multiple_of(5) {
             self.report("hip", self.hip_commands().pop().unwrap_or(0.0));

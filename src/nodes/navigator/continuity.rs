@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use protocol::{movement::BaseFacts, sight::Epoch};
 use serde::{Deserialize, Serialize};
-use space::Pose;
+use space::{
+    Pose,
+    odometry::{is_a_jump, is_near},
+};
 
 /// A restart of ours in mid-drive is bridged if it takes no longer than this.
 const BRIEF: Duration = Duration::from_secs(15);
@@ -38,22 +41,6 @@ impl Trace {
             2.0 * pose.position.distance(self.pose.position) < pose.position.length();
         is_same_driver
             && is_nearer_than_zero
-            && gap.is_some_and(|gap| !is_a_jump(self.pose, pose, gap, base))
+            && gap.is_some_and(|gap| !is_a_jump(self.pose, pose, gap, base.fastest()))
     }
-}
-
-pub fn is_near(one: Pose, other: Pose, tolerance: f64) -> bool {
-    let step = one.step_to(other);
-    step.position.length() < tolerance && step.yaw.abs() < tolerance
-}
-
-/// Between two messages that were `gap` apart.
-pub fn is_a_jump(last: Pose, pose: Pose, gap: Duration, base: &BaseFacts) -> bool {
-    let (step, seconds) = (last.step_to(pose), gap.as_secs_f64() + 0.1);
-    // With room for someone who drives it by hand, faster than we may.
-    let reach = |limit: f64| (2.0 * limit + 0.5) * seconds + 0.05;
-    let has_restarted = is_near(pose, Pose::default(), 0.005) && !is_near(last, pose, 0.08);
-    has_restarted
-        || step.position.length() > reach(base.linear.max)
-        || step.yaw.abs() > reach(base.angular.max)
 }

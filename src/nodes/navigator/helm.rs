@@ -40,7 +40,7 @@ impl<'a> Surroundings<'a> {
         let reach = world.base.footprint.outer_radius() + world.base.stop_distance + 0.2;
         let unscanned =
             world.grid.around(robot.position, reach).filter(|(_, floor)| *floor == Floor::Overhung);
-        let hits = world.scan().map(|scan| scan.hits()).unwrap_or_default();
+        let hits = world.scan().map(|scan| world.obstacles(&scan)).unwrap_or_default();
         let points = unscanned.map(|(point, _)| point).chain(hits).map(|point| robot.sees(point));
         Self {
             world,

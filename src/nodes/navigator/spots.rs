@@ -8,7 +8,7 @@ use protocol::{
     sight::{Epoch, Sighted},
 };
 use serde_json::{Value, json};
-use space::{Pose, angles, wrapped};
+use space::{Pose, angles, transforms::ADRIFT, wrapped};
 
 use crate::{
     journey::gaze,
@@ -67,7 +67,10 @@ impl World {
             Some(epoch) if epoch == self.epoch => anchor.pose(),
             Some(_) => return Err(LOST.into()),
             None => (self.to_frame(frame).map(|odometry| odometry.inverse().then(anchor.pose())))
-                .ok_or_else(|| format!("That place is in the frame {frame:?}, which TF does not have. Start the localisation."))?,
+                .ok_or_else(|| match self.frames.is_adrift() {
+                    true => format!("The robot does not know where it is: {ADRIFT}."),
+                    false => format!("That place is in the frame {frame:?}, which TF does not have. Start the localisation."),
+                })?,
         };
         let Pose { position, yaw } = self.to_fixed().then(in_odometry);
         Ok(Spot { position, heading: Some(yaw), ..Spot::default() })

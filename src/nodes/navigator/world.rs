@@ -11,11 +11,14 @@ use protocol::{
     sight::{DepthView, Epoch, Exposure, Sweep, Viewpoint},
 };
 use space::{
-    Beam, Eye, History, OPTICAL, Pose, Scan, Turns, Velocity, grid::Grid, transforms::Frames,
+    Beam, Eye, History, OPTICAL, Pose, Scan, Turns, Velocity,
+    grid::{CELL, Floor, Grid},
+    odometry::{SILENCE, is_a_jump},
+    transforms::{Frames, Link},
 };
 
 use crate::{
-    continuity::{self, Trace},
+    continuity::Trace,
     search::{Search, View},
     settings::NavigatorSettings,
 };
@@ -30,8 +33,6 @@ const MAX_SCANS: usize = 120;
 const IDLE_MAPPING: Duration = Duration::from_millis(450);
 /// By then, TF and the odometry's topic have both said where the robot was.
 const SETTLED: Duration = Duration::from_millis(100);
-/// After a longer silence, the odometry may be another driver's.
-const SILENCE: Duration = Duration::from_secs(1);
 /// More add nothing but bytes to a viewpoint.
 const MAX_HITS: usize = 720;
 /// Beyond this many metres, a way counts as open.
@@ -70,6 +71,7 @@ pub struct World {
 pub struct PlacedScan {
     pub at: Duration,
     pub origin: DVec3,
+    pub blind_range: f64,
     pub beams: Vec<Beam>,
 }
 
@@ -115,7 +117,7 @@ impl World {
         }
         match self.last_pose {
             Some((last, then))
-                if continuity::is_a_jump(last, pose, at.saturating_sub(then), &self.base) =>
+                if is_a_jump(last, pose, at.saturating_sub(then), self.base.fastest()) =>
             {
                 self.begin_epoch()
             }
@@ -126,6 +128,10 @@ impl World {
         }
         self.last_pose = Some((pose, at));
         self.poses.push(at, pose.transform());
+    }
+
+    pub fn hear_frames(&mut self, links: Vec<Link>) {
+        self.frames.extend_on_robot(links, &self.base.frame, self.base.fastest());
     }
 
     /// Settles a doubt, with the odometry's `publishers` as they are now.
@@ -189,8 +195,8 @@ impl World {
     }
 
     pub fn map_latest_scan(&mut self) {
-        if let Some(PlacedScan { at, origin, beams }) = self.scan() {
-            self.grid.add_scan(origin.truncate(), &beams, at);
+        if let Some(PlacedScan { at, origin, blind_range, beams }) = self.scan() {
+            self.grid.add_scan(origin.truncate(), blind_range, &beams, at);
             self.mapped_at = at;
         }
     }
@@ -206,6 +212,16 @@ impl World {
     pub fn map_keep_out(&mut self) {
         let edges = self.keep_out_edges();
         self.grid.forbid(edges.into_iter());
+    }
+
+    /// What `scan` shows, and what earlier ones showed where it is too near for the lidar.
+    pub fn obstacles(&self, scan: &PlacedScan) -> Vec<DVec2> {
+        let Ok(robot) = self.pose() else { return scan.hits() };
+        let is_hidden = |(point, floor): &(DVec2, Floor)| {
+            *floor == Floor::Blocked && self.base.footprint.distance_to(robot.sees(*point)) > CELL
+        };
+        let hidden = self.grid.around(scan.origin.truncate(), scan.blind_range).filter(is_hidden);
+        hidden.map(|(point, _)| point).chain(scan.hits()).collect()
     }
 
     pub fn has_lidar(&self) -> bool {
@@ -248,10 +264,7 @@ impl World {
         let (turned, footprint) =
             (self.pose().ok()?.then(Pose::new(0.0, 0.0, bearing)), self.base.footprint);
         scan.beams.iter().find(|beam| beam.direction.dot(DVec2::from_angle(turned.yaw)) > 0.98)?;
-        let hits = scan
-            .beams
-            .iter()
-            .filter_map(|beam| beam.hit)
+        let hits = (self.obstacles(scan).into_iter())
             .chain(self.keep_out_edges())
             .map(|hit| turned.sees(hit));
         let ahead: Vec<_> =
@@ -315,7 +328,12 @@ impl World {
         let is_own = |hit| self.base.footprint.distance_to(robot.sees(hit)) == 0.0;
         let lidar = robot.transform() * mount;
         let beams = scan.beams(lidar).filter(|beam| !beam.hit.is_some_and(is_own)).collect();
-        Some(PlacedScan { at: *at, origin: lidar.translation, beams })
+        Some(PlacedScan {
+            at: *at,
+            origin: lidar.translation,
+            blind_range: scan.blind_range(),
+            beams,
+        })
     }
 
     /// From `frame` to the floor under the base frame.

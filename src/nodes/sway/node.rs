@@ -11,10 +11,14 @@ use protocol::{
     requests::Recenter,
     states::{BrainState, DriveState, OffCenter, Posture},
 };
-use r2r::autonomous_ai::msg::{Face, JointWish};
+use r2r::{
+    autonomous_ai::msg::{Face, JointWish},
+    std_msgs::msg as std_msgs,
+};
 use ros::{
     Announcer, BEAT, Health, Heartbeat, Node, Publisher, Started,
-    published::{FACE, WISH},
+    published::{FACE, SWAYING_TOPIC, WISH},
+    qos,
 };
 use support::text;
 use tokio::{sync::watch, time::sleep};
@@ -49,7 +53,9 @@ pub async fn run(Started { node, settings, shutdown, .. }: Started<SwaySettings>
         sway.send(JointWish::GAZE as u8, sway.reflexes.borrow_mut().recenter());
         Ok(())
     });
-    let work = async { tokio::try_join!(sway.tick(), sway.react(), sway.report(), recenter) };
+    let work = async {
+        tokio::try_join!(sway.tick(), sway.react(), sway.report(), sway.list_joints(), recenter)
+    };
     shutdown.run_until_cancelled(work).await.transpose().map(drop)
 }
 
@@ -93,6 +99,17 @@ impl Sway {
         }
     }
 
+    /// `motion` lets them move unasked.
+    async fn list_joints(&self) -> Result<Infallible> {
+        let lists = self.node.publisher(SWAYING_TOPIC, qos::latched(1)).await?;
+        let mut settings = self.settings.clone();
+        loop {
+            let names = settings.borrow_and_update().swaying().cloned().collect::<Vec<_>>();
+            lists.send(&std_msgs::String { data: ros::string(&names.join("\n")) });
+            settings.changed().await?;
+        }
+    }
+
     async fn react(&self) -> Result<Infallible> {
         let mut faces = FACE.messages(&self.node).await?;
         let mut postures = self.posture.clone();
@@ -113,9 +130,8 @@ impl Sway {
 
     fn health(&self, settings: &SwaySettings) -> Health {
         let posture = self.posture.get().unwrap_or_default();
-        let swaying = settings.joints.iter().filter(|(_, sway)| sway.enabled).map(|(name, _)| name);
         let (found, missing): (Vec<_>, Vec<_>) =
-            swaying.partition(|name| posture.joint(name).is_some());
+            settings.swaying().partition(|name| posture.joint(name).is_some());
         match missing.is_empty() {
             true => Health::Ok(format!("Joints that sway: {}.", text::listed(found))),
             false => Health::Warning(format!(

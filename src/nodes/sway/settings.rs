@@ -21,6 +21,12 @@ pub struct JointSway {
     pub chance: f64,
 }
 
+impl SwaySettings {
+    pub fn swaying(&self) -> impl Iterator<Item = &String> {
+        self.joints.iter().filter(|(_, sway)| sway.enabled).map(|(name, _)| name)
+    }
+}
+
 impl Settings for SwaySettings {
     fn read(p: &mut Reader) -> Self {
         Self {

@@ -32,7 +32,7 @@ fn floor(seed: u64) -> Grid {
         .map(|hit| Beam { direction: hit.normalize_or_zero(), hit: Some(hit) })
         .collect();
     let mut grid = Grid::default();
-    grid.add_scan(DVec2::ZERO, &beams, Duration::ZERO);
+    grid.add_scan(DVec2::ZERO, 0.0, &beams, Duration::ZERO);
     grid
 }
 

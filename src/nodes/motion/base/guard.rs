@@ -17,6 +17,7 @@ const HEADWAY_SECONDS: f64 = 0.6;
 /// Less room than this, in metres or radians, is none.
 const NO_ROOM: f64 = 0.01;
 pub const ZONE: &str = "keep-out zone";
+const TOO_NEAR: &str = " The lidar cannot see what is so near.";
 const COVERED: &str = "The lidar sees nothing in any direction, as if it were covered, so the robot cannot drive. \
     Uncover it; on open ground, set lidar.open_ground to true.";
 
@@ -97,7 +98,8 @@ impl<'a> Guard<'a> {
         let base = &self.settings.base;
         let braking = (base.linear.max.powi(2) / base.linear.acceleration)
             .max(base.linear.max * HEADWAY_SECONDS);
-        let room = |obstacles: &Obstacles| obstacles.room(velocity, base.stop_distance + braking);
+        let horizon = self.sensors.stop_gap(self.settings, direction) + braking;
+        let room = |obstacles: &Obstacles| obstacles.room(velocity, horizon);
         let allowed = self.allowed_travel(direction, room)?;
         Ok(velocity.scaled((allowed / velocity.travel().length()).min(1.0)))
     }
@@ -153,9 +155,11 @@ impl<'a> Guard<'a> {
         let Some(obstacles) = &self.obstacles else { return Ok(by_zones) };
 
         let clearance = room(obstacles);
-        let Some(speed) = speed_within(clearance - base.stop_distance, base.linear) else {
+        let gap = self.sensors.stop_gap(self.settings, direction);
+        let Some(speed) = speed_within(clearance - gap, base.linear) else {
+            let blind = if gap > base.stop_distance { TOO_NEAR } else { "" };
             return Err(format!(
-                "An obstacle is {:.0} cm {place}. Turn, or {way_out}.",
+                "An obstacle is {:.0} cm {place}. Turn, or {way_out}.{blind}",
                 clearance * 100.0
             ));
         };

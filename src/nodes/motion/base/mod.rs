@@ -1,5 +1,6 @@
 //! The robot's way of getting about: wheels, or legs that walk by animations.
 
+mod blind;
 mod doubt;
 mod guard;
 pub(super) mod keep_out;
@@ -77,6 +78,7 @@ pub struct Base {
     unreported: Pose,
     last_tick: Option<Duration>,
     zeros_until: Duration,
+    settles_at: Duration,
     was_slowed: bool,
 }
 
@@ -179,6 +181,11 @@ impl Base {
         (self.velocity != Velocity::ZERO || now.steady < self.zeros_until).then_some(self.velocity)
     }
 
+    /// Whether the base is moving on our command, or may not yet have had the zero that ended that.
+    pub fn needs_zeros(&self, now: Now) -> bool {
+        self.velocity != Velocity::ZERO || now.steady < self.settles_at
+    }
+
     /// On an error, which says why, the base has halted.
     pub fn tick(&mut self, settings: &MotionSettings, now: Now) -> Result<(), String> {
         let last = self.last_tick.replace(now.robot).unwrap_or(now.robot);
@@ -189,6 +196,7 @@ impl Base {
         };
         let step =
             self.sensors.take_step(self.velocity, seconds).unwrap_or(calibrated.over(seconds));
+        self.sensors.follow_hidden(step, settings);
         if self.steering.is_some_and(|(_, until)| now.steady >= until) {
             self.halt(now);
         }
@@ -291,6 +299,7 @@ impl Base {
     fn set_velocity(&mut self, velocity: Velocity, now: Now) {
         if self.velocity != Velocity::ZERO {
             self.send_zeros(now);
+            self.settles_at = now.steady + ZERO_BURST / 2;
         }
         self.velocity = velocity;
     }

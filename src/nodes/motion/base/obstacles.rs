@@ -64,6 +64,11 @@ impl Obstacles {
         Self { footprint, points, covered: Vec::new(), increment: 0.0, seems_covered: false }
     }
 
+    /// Things that the scan no longer shows.
+    pub fn remember(&mut self, points: impl Iterator<Item = DVec2>) {
+        self.points.extend(points);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.points.is_empty()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use space::{Pose, Velocity};
+use space::{Pose, Velocity, odometry::is_a_jump};
 
 use crate::Now;
 
@@ -20,6 +20,8 @@ const NOISE: f64 = 0.015;
 const LEVER: f64 = 0.3;
 /// A restart is one impossible step. This many in a row are odometry that is wrong.
 const MAX_JUMPS: u32 = 5;
+/// As fast as anyone else is taken to drive the base.
+const BRISK: Velocity = Velocity::new(0.5, 1.5);
 
 #[derive(Default)]
 pub struct Odometry {
@@ -31,6 +33,8 @@ pub struct Odometry {
     peaks: [Velocity; 2],
     jumps: u32,
     unread: Pose,
+    /// The same, with the moves that it made on anyone else's command.
+    travelled: Pose,
     /// Where and when the base was last seen to have moved.
     rolled: Option<(Pose, Duration)>,
 }
@@ -53,7 +57,15 @@ impl Odometry {
         let step = last.step_to(pose);
         let is_possible = self.is_possible(step);
         self.jumps = if is_possible { 0 } else { self.jumps.saturating_add(1) };
-        self.unread = self.unread.then(if is_possible { step } else { self.commanded.over(gap) });
+        let is_real = is_possible || !is_a_jump(last, pose, Duration::from_secs_f64(gap), BRISK);
+        let believed = |is_believed| if is_believed { step } else { self.commanded.over(gap) };
+        self.unread = self.unread.then(believed(is_possible));
+        self.travelled = self.travelled.then(believed(is_real));
+    }
+
+    /// The move since the last call, on anyone's command, if there is odometry.
+    pub fn take_travel(&mut self) -> Option<Pose> {
+        self.last.map(|_| std::mem::take(&mut self.travelled))
     }
 
     /// The move since the last call, if there is odometry. The base was told `commanded` for `seconds`.

@@ -2,10 +2,14 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use glam::DVec2;
-use space::{Pose, Scan, Velocity, transforms::Frames};
+use glam::{DAffine3, DVec2};
+use space::{
+    Pose, Scan, Velocity,
+    transforms::{ADRIFT, Frames, Link},
+};
 
 use super::{
+    blind::{BlindRange, Hidden},
     keep_out::{KeepOut, Mask, Zone},
     obstacles::{Obstacles, Side},
     odometry::Odometry,
@@ -35,6 +39,9 @@ pub struct Sensors {
     /// How many returns the lidar had when it last had its usual number.
     usual_returns: usize,
     is_scan_blank: bool,
+    hidden: Hidden,
+    /// The number of the last scan that `hidden` has taken in.
+    remembered_scan: u64,
     switches: HashMap<String, (bool, Duration)>,
 }
 
@@ -52,6 +59,12 @@ impl Sensors {
         (self.scan_age, self.since_scan) = (age, since_scan);
     }
 
+    pub fn on_frames(&mut self, links: Vec<Link>, settings: &MotionSettings) {
+        let base = &settings.base;
+        let fastest = Velocity::new(base.linear.max, base.angular.max);
+        self.frames.extend_on_robot(links, &base.frame, fastest);
+    }
+
     /// Says whether it was on before.
     pub fn on_switch(&mut self, topic: String, is_on: bool, now: Duration) -> bool {
         self.switches.insert(topic, (is_on, now)).is_some_and(|(was_on, _)| was_on)
@@ -62,6 +75,40 @@ impl Sensors {
         // As commanded, since odometry arrives late and would leave an obstacle looking further off.
         self.since_scan = self.since_scan.then(commanded.over(seconds));
         self.odometry.take_step(commanded, seconds)
+    }
+
+    /// Keeps track of the lidar's blind range. `step` is the robot's move, where no odometry tells.
+    pub fn follow_hidden(&mut self, step: Pose, settings: &MotionSettings) {
+        self.hidden.travel(self.odometry.take_travel().unwrap_or(step));
+        if std::mem::replace(&mut self.remembered_scan, self.scans) == self.scans {
+            return;
+        }
+        match (&self.scan, self.mount(settings), self.blind_range(settings)) {
+            (Some((scan, _)), Some(mount), Some(blind)) => {
+                let beams: Vec<_> = scan.beams(mount).collect();
+                self.hidden.see(&beams, self.since_scan, blind, settings.footprint);
+            }
+            _ => self.hidden = Hidden::default(),
+        }
+    }
+
+    /// How far from its footprint the robot halts for what lies along the unit vector `direction`.
+    pub fn stop_gap(&self, settings: &MotionSettings, direction: DVec2) -> f64 {
+        let blind = self.blind_range(settings);
+        let needed = blind.map_or(0.0, |blind| blind.gap(settings.footprint, direction));
+        settings.base.stop_distance.max(needed)
+    }
+
+    /// `None` if the robot's own body fills it.
+    fn blind_range(&self, settings: &MotionSettings) -> Option<BlindRange> {
+        let (radius, mount) = (self.scan.as_ref()?.0.blind_range(), self.mount(settings)?);
+        Some(BlindRange { center: mount.translation.truncate(), radius })
+            .filter(|blind| !blind.is_inside(settings.footprint))
+    }
+
+    fn mount(&self, settings: &MotionSettings) -> Option<DAffine3> {
+        (settings.lidar.mount.map(Pose::transform))
+            .or_else(|| self.frames.transform(&self.scan.as_ref()?.0.frame, &settings.base.frame))
     }
 
     /// Fails, saying why, unless every sensor that the robot is known to have is alive.
@@ -132,11 +179,21 @@ impl Sensors {
             }
             _ => {}
         }
+        if self.frames.has_jumped(&wanted.frame) {
+            return Err(unplaced(format!(
+                "they are in {:?}, which has restarted or jumped. Put the robot back at its start, \
+                 and restart its driver and motion",
+                wanted.frame
+            )));
+        }
         let is_fresh = self
             .frames
             .placed_at(&base.frame, &wanted.frame)
             .is_none_or(|at| now < at + TF_TIMEOUT);
         let robot = self.robot_in_zones_frame(settings).filter(|_| is_fresh).ok_or_else(|| {
+            if self.frames.is_adrift() {
+                return unplaced(ADRIFT.into());
+            }
             unplaced(format!(
                 "TF does not join {:?} to {:?} now. Start the localisation, or correct keep_out.frame",
                 base.frame, wanted.frame
@@ -173,8 +230,7 @@ impl Sensors {
     pub fn obstacles(&self, settings: &MotionSettings) -> Result<Option<Obstacles>, String> {
         let Some((scan, _)) = &self.scan else { return Ok(None) };
         let (lidar, base) = (&settings.lidar, &settings.base.frame);
-        let mount = (lidar.mount.map(Pose::transform))
-            .or_else(|| self.frames.transform(&scan.frame, base))
+        let mount = self.mount(settings)
             .ok_or_else(|| {
                 format!(
                     "The robot cannot tell which way its lidar faces: TF does not join {:?} to {base:?}. \
@@ -186,6 +242,7 @@ impl Sensors {
         if !lidar.open_ground && (self.is_scan_blank || obstacles.is_empty()) {
             obstacles.take_for_covered();
         }
+        obstacles.remember(self.hidden.points());
         Ok(Some(obstacles))
     }
 }

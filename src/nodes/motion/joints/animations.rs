@@ -149,9 +149,7 @@ impl Animations {
             Some(gait) if !gait.joints.is_empty() => gait.joints.iter().any(|leg| leg == joint),
             Some(_) => {
                 let steps = gait_names(settings).take(4).filter_map(|name| self.get(name));
-                let is_gimbal =
-                    settings.pan.iter().chain(&settings.tilt).any(|axis| axis.joint == joint);
-                !is_gimbal
+                !settings.is_gimbal(joint)
                     && steps.flat_map(|step| &step.keyframes).any(|keyframe| {
                         keyframe.degrees.contains_key(joint)
                             || keyframe.centimetres.contains_key(joint)

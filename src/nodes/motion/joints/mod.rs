@@ -2,6 +2,7 @@
 
 pub mod animations;
 pub mod gait;
+mod resting;
 mod state;
 mod trajectory;
 
@@ -59,6 +60,10 @@ pub struct Joints {
     pub states: JointStates,
     /// The controllers that take our commands.
     pub connected: BTreeSet<String>,
+    /// The joints that the owner has listed for `sway`.
+    pub swaying: BTreeSet<String>,
+    /// Where an earlier `motion` left those that report no position.
+    pub left_at: BTreeMap<String, f64>,
     tracks: BTreeMap<String, Track>,
     /// The controllers to hold as soon as they are connected and their joints' positions are known.
     unheld: BTreeSet<String>,
@@ -85,6 +90,13 @@ impl Joints {
                 })
             })
             .collect()
+    }
+
+    pub fn moves_unasked(&self, joint: &str, settings: &MotionSettings) -> bool {
+        match settings.joints.get(joint).and_then(|joint| joint.only_when_asked) {
+            Some(only_when_asked) => !only_when_asked,
+            None => settings.is_gimbal(joint) || self.swaying.contains(joint),
+        }
     }
 
     /// Each of `keyframes`, with the joints that follow those that it moves.
@@ -193,10 +205,10 @@ impl Joints {
             pose.insert(joint.clone(), start);
         }
 
-        // A joint that is outside its range comes back with the first keyframe, named or not.
+        // One that may move unasked and is outside its range comes back with the first keyframe, named or not.
         let mut returning = pose.clone();
         returning.retain(|joint, at| {
-            !settings.moves_only_when_asked(joint)
+            self.moves_unasked(joint, settings)
                 && self
                     .states
                     .limits(joint, settings)
@@ -255,6 +267,7 @@ impl Joints {
 
     /// Stops the trajectories that we are playing. An empty trajectory would not.
     pub fn hold_playing(&mut self, settings: &MotionSettings, now: Now) {
+        self.catch_up(settings, now);
         for (name, controller) in &settings.controllers {
             match self.tracks.get_mut(name).filter(|track| !track.is_finished) {
                 // It stops when its commands do.
@@ -272,6 +285,13 @@ impl Joints {
         self.unheld.insert(controller.into());
     }
 
+    /// Another node has commanded its joints, so our last command no longer says where they should be.
+    pub fn yield_to_another(&mut self, controller: &str) {
+        if let Some(track) = self.tracks.get_mut(controller) {
+            track.is_overridden = true;
+        }
+    }
+
     pub fn let_go(&mut self) {
         self.unheld.clear();
         self.held.clear();
@@ -283,6 +303,7 @@ impl Joints {
 
     /// What to send now, by controller.
     pub fn tick(&mut self, settings: &MotionSettings, now: Now) -> BTreeMap<String, JointCommand> {
+        self.catch_up(settings, now);
         for (name, controller) in &settings.controllers {
             if self.unheld.contains(name)
                 && self.connected.contains(name)
@@ -292,7 +313,7 @@ impl Joints {
             }
         }
         for (name, track) in self.tracks.iter_mut().filter(|(_, track)| !track.is_finished) {
-            track.advance(now.robot);
+            track.advance(now);
             let command = match track.kind {
                 ControllerKind::Trajectory => None,
                 ControllerKind::Forward => {
@@ -353,13 +374,16 @@ impl Joints {
         if controller.kind == ControllerKind::Trajectory {
             self.outbox.insert(name.into(), JointCommand::Trajectory(trajectory.clone()));
         }
-        self.tracks.insert(name.into(), Track::new(trajectory, controller.kind, now.robot));
+        self.tracks.insert(name.into(), Track::new(trajectory, controller.kind, now));
     }
 
     fn commanded(&self, joint: &str, settings: &MotionSettings, now: Now) -> Option<f64> {
         let (name, controller) = controller_of(joint, settings).ok()?;
         let index = controller.joints.iter().position(|other| other == joint)?;
-        self.tracks.get(name)?.positions(now.robot).get(index).copied()
+        match self.tracks.get(name) {
+            Some(track) => track.positions(now.robot).get(index).copied(),
+            None => self.left_at.get(joint).copied(),
+        }
     }
 
     /// Where a joint's next move starts, and how far from there it really is.
@@ -371,15 +395,15 @@ impl Joints {
     ) -> Result<(f64, f64), String> {
         let actual = self.position(joint, settings, now)?;
         let track = self.tracks.get(controller_of(joint, settings)?.0);
+        let track = track.filter(|track| !track.is_overridden);
         let is_streaming = track.is_some_and(|track| {
             track.kind == ControllerKind::Forward && track.is_recent(now.robot)
         });
+        let grips = settings.joints.get(joint).is_some_and(|joint| joint.grips);
         let start = match self.commanded(joint, settings, now) {
             // A forward controller's commands must follow on from each other, however the joint lags.
             Some(commanded) if is_streaming => return Ok((commanded, 0.0)),
-            Some(commanded) if settings.joints.get(joint).is_some_and(|joint| joint.grips) => {
-                return Ok((commanded, 0.0));
-            }
+            Some(commanded) if track.is_some() && grips => return Ok((commanded, 0.0)),
             // Else a sagging joint would sink a little further with each command to its neighbours.
             Some(commanded) if self.states.is_near(joint, [commanded, actual], NEAR, settings) => {
                 actual + self.states.shown(joint, commanded - actual, settings)

@@ -61,6 +61,10 @@ impl JointStates {
         }
     }
 
+    pub fn has_reported(&self, joint: &str) -> bool {
+        self.reported.contains_key(joint)
+    }
+
     pub fn age(&self, joint: &str, now: Duration) -> Duration {
         self.reported.get(joint).map_or(Duration::ZERO, |(_, at)| now.saturating_sub(*at))
     }

@@ -19,7 +19,11 @@ use r2r::{
 use ros::{Client, Clock, Node, Publisher, qos};
 
 use super::gripper::Gripper;
-use crate::settings::{Controller, ControllerKind};
+use crate::{
+    joints::Trajectory,
+    settings::{Controller, ControllerKind},
+    vigil::Brake,
+};
 
 /// A node that streams commands is taken to have finished after this long without one.
 const STREAM_GAP: Duration = Duration::from_millis(500);
@@ -28,6 +32,8 @@ const GOAL_REPEAT: Duration = Duration::from_millis(100);
 const REMEMBERED_COMMANDS: usize = 64;
 
 pub struct ControllerOutput {
+    /// The absolute name of its topic.
+    pub resolved: String,
     topic: Topic,
     clock: Clock,
     others: Others,
@@ -79,6 +85,18 @@ fn point(positions: Vec<f64>) -> JointTrajectoryPoint {
     JointTrajectoryPoint { positions, ..Default::default() }
 }
 
+fn trajectory(joints: &[String], points: Vec<(Duration, Vec<f64>)>) -> JointTrajectory {
+    let points = points.into_iter().map(|(time, positions)| JointTrajectoryPoint {
+        time_from_start: builtin_interfaces::msg::Duration {
+            sec: time.as_secs().try_into().unwrap_or(i32::MAX),
+            nanosec: time.subsec_nanos(),
+        },
+        ..point(positions)
+    });
+    // The zero stamp means now, on whichever clock the controller runs.
+    JointTrajectory { joint_names: joints.into(), points: points.collect(), ..Default::default() }
+}
+
 impl ControllerOutput {
     pub async fn new(node: &Node, settings: &Controller) -> Result<Self> {
         let Controller { topic, kind, joints, .. } = settings;
@@ -115,7 +133,7 @@ impl ControllerOutput {
                 Topic::Forward(node.publisher(topic, qos::reliable(1)).await?)
             }
         };
-        Ok(Self { topic, clock: node.clock.clone(), others, status_topic, cancel })
+        Ok(Self { resolved, topic, clock: node.clock.clone(), others, status_topic, cancel })
     }
 
     /// Whether another node has commanded the joints since the last call, or still has a goal running.
@@ -166,22 +184,19 @@ impl ControllerOutput {
 
     pub fn send_trajectory(&self, points: Vec<(Duration, Vec<f64>)>) {
         let Topic::Trajectory(publisher, joints) = &self.topic else { return };
-        let points = points.into_iter().map(|(time, positions)| JointTrajectoryPoint {
-            positions,
-            time_from_start: builtin_interfaces::msg::Duration {
-                sec: time.as_secs().try_into().unwrap_or(i32::MAX),
-                nanosec: time.subsec_nanos(),
-            },
-            ..Default::default()
-        });
-        let points: Vec<_> = points.collect();
-        self.others.sending(&points);
-        // The zero stamp means now, on whichever clock the controller runs.
-        publisher.send(&JointTrajectory {
-            joint_names: joints.clone(),
-            points,
-            ..Default::default()
-        });
+        let trajectory = trajectory(joints, points);
+        self.others.sending(&trajectory.points);
+        publisher.send(&trajectory);
+    }
+
+    /// Only a trajectory goes on when our commands stop.
+    pub fn brake(&self, ending: Option<Trajectory>) -> Option<Brake> {
+        let Topic::Trajectory(_, joints) = &self.topic else { return None };
+        Some(Brake {
+            topic: self.resolved.clone(),
+            message_type: "trajectory_msgs/msg/JointTrajectory".into(),
+            message: ending.map(|ending| serde_json::json!(trajectory(joints, ending.points))),
+        })
     }
 
     pub fn send_positions(&self, data: Vec<f64>) {

@@ -10,7 +10,11 @@ use r2r::{
     sensor_msgs::msg::{JointState, LaserScan},
     std_msgs::msg::{self as std_msgs, Bool},
 };
-use ros::{Convert, qos};
+use ros::{
+    Convert,
+    published::{SWAYING_TOPIC, WISH},
+    qos,
+};
 use space::{transforms::Link, urdf::Urdf};
 use tokio::sync::mpsc;
 use tracing::warn;
@@ -94,7 +98,9 @@ impl Motion {
                 node.subscribe(topic, qos::latched(1), relay(&sender, Self::on_description))
                     .await?;
             }
-            ros::published::WISH.subscribe(node, relay(&sender, Self::on_wish)).await?;
+            WISH.subscribe(node, relay(&sender, Self::on_wish)).await?;
+            node.subscribe(SWAYING_TOPIC, qos::latched(1), relay(&sender, Self::on_swaying))
+                .await?;
         }
         let switches = &settings.switches;
         let topics = switches.button.iter().chain(&switches.front).chain(&switches.rear);
@@ -141,7 +147,8 @@ impl Motion {
     fn on_frames(&self, mut links: Vec<Link>, now: Now) {
         // By arrival, like the other sensors' ages.
         links.iter_mut().filter(|link| !link.at.is_zero()).for_each(|link| link.at = now.steady);
-        self.control.borrow_mut().base.sensors.frames.extend(links);
+        let control = &mut *self.control.borrow_mut();
+        control.base.sensors.on_frames(links, &control.settings);
     }
 
     fn on_switch(&self, topic: String, is_on: bool, now: Now) {
@@ -175,6 +182,10 @@ impl Motion {
                 warn!("robot_description is not a URDF, so it gives no joint limits: {failure}")
             }
         }
+    }
+
+    fn on_swaying(&self, std_msgs::String { data }: std_msgs::String, _: Now) {
+        self.control.borrow_mut().joints.swaying = data.lines().map(Into::into).collect();
     }
 
     fn on_wish(&self, JointWish { source, joints, positions }: JointWish, now: Now) {

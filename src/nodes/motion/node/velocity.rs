@@ -11,10 +11,11 @@ use r2r::{
     std_msgs::msg::Header,
 };
 use ros::{Graph, Node, Publisher, qos};
+use serde_json::json;
 use space::Velocity;
 use tracing::info;
 
-use crate::settings::VelocityMessage;
+use crate::{settings::VelocityMessage, vigil::Brake};
 
 const TURN: Duration = Duration::from_millis(600);
 
@@ -23,6 +24,7 @@ pub struct VelocityOutput {
     chosen_at: Cell<Option<Instant>>,
     node: Node,
     topic: String,
+    resolved: String,
     choice: Choice,
     publisher: RefCell<Option<Typed>>,
 }
@@ -47,6 +49,7 @@ impl VelocityOutput {
         Ok(Self {
             node: node.clone(),
             topic: topic.into(),
+            resolved: node.resolve(topic)?,
             choice,
             publisher: RefCell::default(),
             tried: RefCell::default(),
@@ -90,7 +93,7 @@ impl VelocityOutput {
             }
         };
         self.publisher.replace(Some(publisher));
-        info!("Sending velocities to {} as {wanted:?}.", self.node.resolve(&self.topic)?);
+        info!("Sending velocities to {} as {wanted:?}.", self.resolved);
         Ok(())
     }
 
@@ -118,6 +121,17 @@ impl VelocityOutput {
         }
     }
 
+    /// Its stamp is left at zero, which ros2_control's bases read as now.
+    pub fn brake(&self, frame: &str, is_needed: bool) -> Option<Brake> {
+        let kind = self.message()?;
+        let message = match kind {
+            VelocityMessage::Twist => json!({}),
+            VelocityMessage::TwistStamped => json!({"header": {"frame_id": ros::string(frame)}}),
+        };
+        let message = is_needed.then_some(message);
+        Some(Brake { topic: self.resolved.clone(), message_type: type_name(kind), message })
+    }
+
     pub fn message(&self) -> Option<VelocityMessage> {
         self.publisher.borrow().as_ref().map(|publisher| match publisher {
             Typed::Twist(_) => VelocityMessage::Twist,
@@ -126,12 +140,15 @@ impl VelocityOutput {
     }
 
     fn subscribed(&self, graph: &Graph) -> Result<Vec<VelocityMessage>> {
-        let types = graph.subscribed_types(&self.node.resolve(&self.topic)?)?;
-        let is_subscribed =
-            |message: &VelocityMessage| types.contains(&format!("geometry_msgs/msg/{message:?}"));
+        let types = graph.subscribed_types(&self.resolved)?;
+        let is_subscribed = |message: &VelocityMessage| types.contains(&type_name(*message));
         Ok([VelocityMessage::Twist, VelocityMessage::TwistStamped]
             .into_iter()
             .filter(is_subscribed)
             .collect())
     }
+}
+
+fn type_name(message: VelocityMessage) -> String {
+    format!("geometry_msgs/msg/{message:?}")
 }

@@ -104,6 +104,7 @@ proptest! {
         const SLACK: f64 = 1e-6;
         let mut rig = Rig::new(json!({
             "base.max_linear": 0.3, "base.max_angular": 1.0, "lidar.timeout": 10, "odometry.timeout": 10,
+            "joints.hip.only_when_asked": false,
         }));
         let (mut last, mut last_hip) = (Velocity::ZERO, 0.0);
         for event in events {

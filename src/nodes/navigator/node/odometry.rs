@@ -3,12 +3,13 @@
 use std::{convert::Infallible, time::Duration};
 
 use anyhow::Result;
+use space::odometry::is_near;
 use support::data_files;
 use tokio::{task::spawn_blocking, time::timeout};
 use tracing::warn;
 
 use super::Navigator;
-use crate::continuity::{Trace, is_near};
+use crate::continuity::Trace;
 
 const PERIOD: Duration = Duration::from_secs(2);
 const DISK_PATIENCE: Duration = Duration::from_secs(5);

@@ -12,7 +12,7 @@ use super::Navigator;
 impl Navigator {
     pub(super) async fn listen(&self) -> Result<Infallible> {
         let world = self.world.clone();
-        self.node.subscribe_to_frames(move |links| world.lock().frames.extend(links)).await?;
+        self.node.subscribe_to_frames(move |links| world.lock().hear_frames(links)).await?;
         let world = self.world.clone();
         let on_depth = move |std_msgs::String { data }| {
             if let Ok(view) = serde_json::from_str(&data) {

@@ -241,6 +241,8 @@ class ScriptedModel:
         self.warm_ups = []
         self.transcript = "hello"
         self.transcriptions = []
+        self.may_transcribe = threading.Event()
+        self.may_transcribe.set()
         self.server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
         self.server.model = self
         self.url = f"http://127.0.0.1:{self.server.server_port}"
@@ -252,6 +254,7 @@ class ScriptedModel:
     def reply_to(self, request):
         if request.path.endswith("/audio/transcriptions"):
             self.transcriptions.append(request)
+            self.may_transcribe.wait(60)
             reply = Raw(200, {"text": self.transcript})
         elif b"You keep the long-term memory" in request.raw:
             self.compactions.append(request)

@@ -79,8 +79,7 @@ class Sound:
             writer.writeframes(b"".join(samples.tobytes() for _, samples in self.chunks[since:]))
         return file.getvalue()
 
-    def play(self, wav):
-        """Into the room."""
+    def play(self, wav, sink="room"):
         subprocess.run(
-            ["aplay", "-q", "-Dpulse:room"], input=wav, env=self.env, check=True, timeout=60
+            ["aplay", "-q", f"-Dpulse:{sink}"], input=wav, env=self.env, check=True, timeout=60
         )

@@ -81,6 +81,10 @@ requests! {
         /// What the robot would like to do unasked. It is answered when that is over.
         Impulse { text: String, is_for_goal: bool } -> OwnTurn, within 3600;
         Cancel {} -> (), within 3;
+        /// What the microphone has heard, and how long ago that ended.
+        Hear { text: String, spoken: Spoken, age: Duration } -> (), within 3;
+        /// Someone has begun to speak over the robot.
+        SpeakOver {} -> (), within 3;
         Pause { paused: bool } -> (), within 3;
         /// Counts another node's model call against the budget, or refuses it.
         Spend { tokens: u64 } -> (), within 5;
@@ -158,6 +162,8 @@ FindThing { words: String } -> Finds, within 14;
         FindPlace { name: String } -> Anchor, within 3;
         /// Its kind, and whether it moves the robot. Just after a start, this waits for it to be found.
         FindCommand { skill: String, command: String } -> (CommandKind, bool), within 35;
+        /// Fails unless the owner lets the robot call it with nobody asking.
+        RequireUnasked { skill: String, command: String } -> (), within 35;
         /// `skill_bridge` has its own, shorter deadlines.
         CallCommand { id: u64, call: BridgeCall, may_move: bool } -> Value, within 25 * 3600;
     }
@@ -187,6 +193,16 @@ pub enum Remembered {
     Place(String),
     Sighting(i64),
     Schedule(i64),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Spoken {
+    ToTheRobot,
+    ToOthers,
+    /// A piece of sound that may hold the robot's own words too.
+    OverItsVoice {
+        length: Duration,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,10 +4,12 @@ import contextlib
 import re
 import signal
 import sqlite3
+import subprocess
 import threading
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+import pytest
 from autonomous_ai.msg import Activity
 from autonomous_ai.srv import SetVariable
 from std_msgs.msg import Bool
@@ -43,9 +45,9 @@ def test_the_time_and_zone_are_in_the_last_message_alone(robot, model, start):
     assert "JST" not in str(model.requests[-1].messages[:-1])
 
 
-def test_a_reminder_comes_once_with_idle_mode_off_and_may_not_drive_or_schedule(robot, model, base):
+def test_a_reminder_comes_once_with_idle_mode_off_and_may_drive_but_not_teach(robot, model, base):
     robot.add(drives={"idle": {"enabled": False}, "quiet_hours": "00:00-23:59"})
-    attempts = "for (f of [() => Movement.drive(9), () => Schedule.after(1, 'More.')]) "
+    attempts = "for (f of [() => Movement.drive(9), () => Skills.save('a', 'A.', '1')]) "
     attempts += "try { f() } catch (error) { print(error.message) }"
     model.will(
         script("Schedule.after(1, 'Say that the tea is ready.')"), ["<emotion>glad</emotion>", DROP]
@@ -54,9 +56,38 @@ def test_a_reminder_comes_once_with_idle_mode_off_and_may_not_drive_or_schedule(
     robot.send()
     wait_for(lambda: len(model.requests) == 4, "the reminder, after a call that failed")
     assert "the tea is ready" in model.requests[2].text
-    assert model.requests[3].text.split("Go on.")[0].count("a person asks") == 2
-    assert not base.has_moved_since(0)
-    assert is_agenda_empty(robot) and len(reminders(model)) == 2
+    assert model.requests[3].text.split("Go on.")[0].count("a person asks") == 1
+    assert base.has_moved_since(0)
+    wait_for(lambda: "[]" in robot.run_as_guest("Schedule.list()").value, "it to be done")
+    assert len(reminders(model)) == 2
+
+
+def test_a_reminder_that_a_person_interrupts_comes_again(robot, model, start):
+    start()
+    model.will(["<speak>It is time to. And", threading.Event()])
+    run(robot, "Schedule.after(0, 'Pills.')")
+    wait_for(lambda: robot.texts(Activity.SPEECH), "its first words")
+    assert robot.send("Hello.").success
+    assert "Pills." in wait_for(lambda: reminders(model)[1:], "the reminder")[0]
+
+
+@pytest.mark.private
+def test_a_function_that_ran_on_a_full_disk_does_not_run_again(robot, start):
+    robot.data_dir.mkdir(parents=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", robot.data_dir], check=True)
+    start()
+    run(robot, "setVar('go', 0); Schedule.when('go == 1', () => print('Fed the cat.'))")
+    # So that the store has to grow its log for the next change.
+    robot.restart("brain", signal.SIGINT)
+    with contextlib.suppress(OSError):
+        (robot.data_dir / "filler").write_bytes(bytes(4 << 20))
+    robot.call(SetVariable, "brain/set_variable", name="go", value="1")
+    wait_for(lambda: "Fed the cat." in robot.texts(Activity.OUTPUT), "the function")
+    assert (robot.data_dir / "schedule-1.done").exists()
+    robot.nodes["brain"].stop(signal.SIGKILL)
+    (robot.data_dir / "filler").unlink()
+    robot.restart("brain")
+    assert is_agenda_empty(robot) and not (robot.data_dir / "schedule-1.done").exists()
 
 
 def test_one_that_came_due_while_off_and_paused_comes_once_and_late(robot, model, start):
@@ -117,17 +148,17 @@ def test_a_function_needs_no_model_and_outlasts_a_restart(robot, start):
     wait_for(lambda: "It is open." in robot.texts(Activity.OUTPUT), "the function")
 
 
-def test_a_function_has_the_rights_of_an_own_turn_and_its_failure_is_told(robot, model, start_on):
+def test_a_function_has_the_rights_of_a_job_and_its_failure_is_told(robot, model, start_on):
     triggers = {"low": {"when": "level < 1", "send": "Dock."}}
     base = start_on(Base(robot), {"triggers": triggers}, odometry={"topic": "odom"})
-    attempts = "[() => Schedule.after(1, 'More.'), () => setVar('level', 0)]"
+    attempts = "[() => Skills.save('a', 'A.', '1'), () => setVar('level', 0)]"
     attempts = f"for (f of {attempts}) try {{ f() }} catch (error) {{ print(error.message) }}"
-    run(robot, f"Schedule.after(0, () => {{ {attempts}; Movement.drive(9) }})")
+    run(robot, f"Schedule.after(0, () => {{ {attempts}; Movement.drive(9); fail() }})")
     request = wait_for(lambda: reminders(model), "the failure")[0]
     told, asked = request.split("asked you to schedule")
     assert "what was scheduled has failed" in asked
-    assert told.count("a person asks") == 2 and "not yours to set" in told
-    assert not base.has_moved_since(0)
+    assert told.count("a person asks") == 1 and "not yours to set" in told
+    assert base.has_moved_since(0)
 
 
 def test_a_function_overtakes_a_silent_model_and_the_text_still_comes(robot, model, start):

@@ -19,6 +19,7 @@ from processes import WhisperServer, wait_for
 from sound import Sound, spoken
 
 LONG = "<speak>" + "This goes on for a very long time, " * 20 + "and ends.</speak>"
+FOR_EVER = "Movement.forward(); sleep(1000000)"
 
 
 @pytest.fixture
@@ -173,11 +174,35 @@ def test_the_speak_script_runs_for_each_sentence_and_shares_a_scripts_lease(robo
 def test_its_own_voice_causes_no_request(robot, model, start, sound, voice):
     start()
     states = voice({"microphone": "pulse:speaker.monitor"})
-    model.will("<speak>Drive forward thirty centimeters. Then turn left.</speak>")
+    model.transcript = "Then stop."
+    model.will("<speak>Drive forward thirty centimeters, and then stop.</speak>")
     assert robot.send().success and sound.loud_times()
-    wait_for(lambda: states[-1].listening, "it to listen again")
+    wait_for(lambda: states[-1].listening and model.transcriptions, "it to listen again")
     wait_for_more(states, 3)
-    assert not model.transcriptions and not any(state.hearing for state in states)
+    assert len(model.requests) == 1 and not any(state.hearing for state in states)
+
+
+def test_it_hears_stop_through_its_own_voice(robot, model, base, sound, whisper, voice):
+    voice({"language": "en", "microphone": "pulse:speaker.monitor"}, whisper)
+    answer = robot.begin_script(f"Audio.say('{'And so it goes on, ' * 200}'); {FOR_EVER}")
+    base.wait_until_moving()
+    wait_for(sound.loud_times, "speech")
+    # Whisper may be behind on a busy machine, and then skips some sound.
+    wait_for(lambda: sound.play(spoken("Stop! Stop!"), "speaker") or answer.done(), "a stop", 100)
+    assert answer.result().error == "A person said stop." and len(model.requests) == 1
+    base.wait_until_stopped()
+
+
+def test_words_that_were_spoken_before_a_stop_are_not_carried_out(robot, model, start, sound, voice):
+    start()
+    voice({})
+    model.may_transcribe.clear()
+    sound.play(spoken("Drive forward."))
+    wait_for(lambda: model.transcriptions, "the transcriber")
+    robot.trigger("brain/cancel")
+    model.may_transcribe.set()
+    robot.logged("brain", "sent before the last stop")
+    assert not model.requests
 
 
 def test_speaking_over_it_interrupts_it_where_echo_is_cancelled(robot, model, start, sound, voice):
@@ -244,7 +269,7 @@ def test_stop_means_stop_with_no_model_call_and_ahead_of_the_buffer(robot, model
         calls = len(model.requests)
         driving = robot.begin_script("Movement.forward(); sleep(100000)")
         base.wait_until_moving()
-        buffered = robot.ask("Don't stop")
+        buffered = robot.ask("Go on")
         assert robot.send(fail_if_busy=True).outcome == Send.Response.BUSY and any(base.velocity)
         stop()
         assert {robot.result(each).outcome for each in (driving, buffered)} == {

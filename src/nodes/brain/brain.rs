@@ -13,16 +13,17 @@ use anyhow::{Context, Result};
 use futures::future::OptionFuture;
 use memory::{Memory, Origin, Timestamp};
 use model::Meter;
-use protocol::{movement::Mandate, states::BrainState};
+use protocol::{guests::Form, lease::Mover, states::BrainState};
 use serde_json::Value;
 use tokio::sync::{Notify, oneshot, watch};
 
 use crate::{
+    caller::{Caller, Reach},
     compaction::Compactor,
     erasing,
     ledger::Ledger,
     library::Library,
-    mind::{Answer, CallerId, Effect, Event, Job, Mind, Request, Unfinished},
+    mind::{Answer, CallerId, Effect, Estop, Event, Job, Mind, Progress, Request, Unfinished},
     models::Models,
     pause::PauseFile,
     prompt::Prompts,
@@ -40,6 +41,11 @@ use crate::{
 };
 
 const REMIND_OF_CUTS: Duration = Duration::from_secs(600);
+
+/// By the runtime's clock, which tests step.
+pub fn now() -> Instant {
+    tokio::time::Instant::now().into_std()
+}
 
 pub struct Brain<R> {
     pub robot: R,
@@ -119,7 +125,7 @@ impl<R: Robot> Brain<R> {
             speech: Speech::default(),
             variables: RefCell::default(),
             data_dir: data_dir.into(),
-            mind: Mind::new(pause_file.says_paused(), Instant::now()).into(),
+            mind: Mind::new(pause_file.says_paused(), now()).into(),
             compacting: Default::default(),
             changed: Notify::new(),
             settings,
@@ -136,16 +142,16 @@ impl<R: Robot> Brain<R> {
     pub async fn run(&self) -> Infallible {
         let secretary = Secretary(self);
         tokio::select! {
-                    never = secretary.run() => never,
-                    never = Worker::new(self).run(&self.pending.job) => never,
-                    never = Compactor(self).run(&self.pending.compaction) => never,
-                    never = self.speaker().run() => never,
-                    never = self.keep_time() => never,
-        never = triggers::run(self) => never,
-        never = transcript::keep_stored(self) => never,
-        never = erasing::end_conversations(self) => never,
-        never = erasing::expire(self) => never,
-                }
+            never = secretary.run() => never,
+            never = Worker::new(self).run(&self.pending.job) => never,
+            never = Compactor(self).run(&self.pending.compaction) => never,
+            never = self.speaker().run() => never,
+            never = self.keep_time() => never,
+            never = triggers::run(self) => never,
+            never = transcript::keep_stored(self) => never,
+            never = erasing::end_conversations(self) => never,
+            never = erasing::expire(self) => never,
+        }
     }
 
     pub fn tell(&self, event: Event) {
@@ -156,9 +162,25 @@ impl<R: Robot> Brain<R> {
                 Timestamp::now(),
             );
         }
-        let effects = self.mind.borrow_mut().handle(event, Instant::now(), &self.settings());
+        let effects = self.mind.borrow_mut().handle(event, now(), &self.settings());
         effects.into_iter().for_each(|effect| self.carry_out(effect));
         self.changed.notify_waiters();
+    }
+
+    /// Before a turn goes further. It never returns if the mind forbids that, for the job is then being dropped.
+    pub async fn reach(&self, progress: Progress) {
+        self.tell(Event::Reached(progress));
+        if self.mind.borrow().is_interrupted() {
+            std::future::pending().await
+        }
+    }
+
+    /// Tells the mind, if `motion`'s latest word is news to it.
+    pub fn notice_estop(&self) {
+        let estop = self.robot.body().as_ref().map(Estop::from);
+        if let Some(estop) = estop.filter(|estop| !self.mind.borrow().stops.has_heard(*estop)) {
+            self.tell(Event::Estop(estop));
+        }
     }
 
     fn carry_out(&self, effect: Effect) {
@@ -169,10 +191,14 @@ impl<R: Robot> Brain<R> {
                 self.speaker().hush();
             }
             Effect::Hush => self.speaker().hush(),
+            Effect::Halt => {
+                self.robot.motion().halt();
+                Secretary(self).hold_still();
+            }
             Effect::Compact => self.pending.compaction.start(()),
             Effect::StopCompacting => self.pending.compaction.stop(),
             Effect::Heard(text) => {
-                self.variables.borrow_mut().keep(&self.settings().variables.request, &text);
+                self.keep_variable(&self.settings().variables.request, &text);
                 self.robot.report(Activity::Request, &text);
             }
             Effect::Report(activity, text) => self.robot.report(activity, &text),
@@ -200,7 +226,12 @@ impl<R: Robot> Brain<R> {
         }
     }
 
+    pub fn request(&self, caller: Caller, form: Form, text: String, asked: Instant) -> Request {
+        Request::new(form, text, caller.rights(&self.settings()), asked)
+    }
+
     pub fn submit(&self, request: Request) -> Ticket {
+        self.notice_estop();
         self.pending.last_caller.update(|last| last + 1);
         let (caller, (to, answer)) = (CallerId(self.pending.last_caller.get()), oneshot::channel());
         let request = Request { caller, ..request };
@@ -215,6 +246,11 @@ impl<R: Robot> Brain<R> {
         let Ticket { caller, mut answer } = self.submit(Request { wants_answer: false, ..request });
         self.pending.callers.borrow_mut().remove(&caller);
         answer.try_recv().map_or(Ok(()), |answer| answer.ending)
+    }
+
+    #[cfg(test)]
+    pub fn take_job(&self) -> Option<Job> {
+        futures::FutureExt::now_or_never(self.pending.job.next()).map(|(job, _)| job)
     }
 
     pub async fn pause(&self, is_paused: bool) -> Result<()> {
@@ -253,12 +289,16 @@ impl<R: Robot> Brain<R> {
         Speaker(self)
     }
 
-    pub fn mandate(&self, origin: Origin) -> Mandate {
-        match origin {
-            Origin::Person | Origin::Errand => Mandate::Asked,
-            Origin::Robot if self.settings().may_drive_unasked => Mandate::MayTravel,
-            Origin::Robot => Mandate::MustStay,
-        }
+    /// The running turn's, or between turns an impulse's.
+    pub fn reach_now(&self) -> Reach {
+        self.mind.borrow().rights().unwrap_or(Caller::Impulse.rights(&self.settings())).reach
+    }
+
+    /// One of `brain`'s own three.
+    pub fn keep_variable(&self, name: &str, text: &str) {
+        let mut variables = self.variables.borrow_mut();
+        variables.keep(name, text);
+        variables.note_writer(name, self.reach_now());
     }
 
     /// A watched topic is a variable too.

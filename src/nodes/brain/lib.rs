@@ -9,6 +9,7 @@ mod abilities;
 mod agenda;
 mod brain;
 mod budget;
+mod caller;
 mod compaction;
 mod erasing;
 mod freshness;
@@ -33,6 +34,8 @@ mod skills;
 mod slot;
 mod speech;
 mod step;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod transcript;
 mod triggers;

@@ -5,18 +5,21 @@ mod console;
 mod guests;
 mod robot;
 
-use std::{convert::Infallible, time::Duration};
+use std::{
+    convert::Infallible,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result, ensure};
-use memory::{Origin, Timestamp};
+use memory::Timestamp;
 use protocol::{
     guests::Form,
     names::{
         CANCEL_SERVICE, END_CONVERSATION_SERVICE, INPUT_TOPIC, LAST_PROMPT_SERVICE, PAUSE_SERVICE,
     },
     requests::{
-        self, Cancel, Forget, Impulse, ListLandmarks, OwnTurn, Pause, RestoreSoul, ShowMemory,
-        Spend, TestModel, WhichModel,
+        self, Cancel, Forget, Hear, Impulse, ListLandmarks, OwnTurn, Pause, RestoreSoul,
+        ShowMemory, SpeakOver, Spend, Spoken, TestModel, WhichModel,
     },
     states::BrainState,
 };
@@ -30,16 +33,18 @@ use r2r::{
 use robot::RosRobot;
 use ros::{
     Announcer, BEAT, Health, Misconfigured, Node, Publisher, Started, handle_each,
-    published::{CONVERSATION_TOPIC, LANGUAGE_TOPIC, OVERHEARD},
-    qos, serve,
+    published::{CONVERSATION_TOPIC, LANGUAGE_TOPIC},
+    qos, serve, serve_stamped,
 };
 use tokio::time::{sleep, timeout};
 use tracing::info;
 
 use crate::{
     brain::Brain,
+    caller::Caller,
     erasing,
-    mind::{Answer, Event, Request},
+    freshness::Tickets,
+    mind::{Answer, Event, SPOKEN_TO, TOLD_TO_STOP},
     operator,
     robot::{Activity, Robot},
     settings::BrainSettings,
@@ -62,14 +67,15 @@ pub async fn run(
         info!("Using the {} model {} at {}.", in_use.provider, in_use.model, in_use.address);
     }
 
+    let tickets = Tickets::new(&mut fastrand::Rng::new(), Instant::now());
     let interface = async {
         tokio::try_join!(
-            ros::on_estop(&node, || brain.tell(Event::Cancel("The emergency stop was pressed."))),
+            follow_estop(&brain),
             ask::serve_send(&node, &brain),
             ask::serve_action(&node, &brain),
-            guests::serve(&node, &brain),
-            console::serve(&node, &brain),
-            read_topics(&node, &brain),
+            guests::serve(&node, &brain, &tickets),
+            console::serve(&node, &brain, &tickets),
+            listen(&node, &brain),
             serve_controls(&node, &brain),
             answer_our_nodes(&node, &brain),
             announce(&node, &brain),
@@ -77,6 +83,7 @@ pub async fn run(
     };
     let ending = async {
         shutdown.cancelled().await;
+        brain.tell(Event::Hold);
         brain.tell(Event::Cancel("brain is shutting down."));
         let _ = timeout(Duration::from_secs(2), brain.wait_until(|mind| !mind.is_busy())).await;
         let _ = timeout(Duration::from_secs(1), transcript::store(&brain)).await;
@@ -129,20 +136,47 @@ impl Latched {
     }
 }
 
-async fn read_topics(node: &Node, brain: &RosBrain) -> Result<()> {
-    let (input, overheard) =
-        (node.messages(INPUT_TOPIC, qos::reliable(256)).await?, OVERHEARD.messages(node).await?);
-    tokio::try_join!(
-        handle_each(input, async |std_msgs::String { data }| {
-            if let Err(refusal) = brain.submit_and_leave(ask::words(data)) {
-                brain.robot.report(
-                    Activity::Fault,
-                    &format!("Refused a message on brain/input: {refusal}"),
-                );
+async fn follow_estop(brain: &RosBrain) -> Result<Infallible> {
+    let mut bodies = brain.robot.client.body.clone();
+    loop {
+        brain.notice_estop();
+        bodies.next().await;
+    }
+}
+
+async fn listen(node: &Node, brain: &RosBrain) -> Result<()> {
+    let take = |text, said, source| {
+        if let Err(refusal) = brain.submit_and_leave(ask::words(brain, text, said)) {
+            brain.robot.report(Activity::Fault, &format!("Refused {source}: {refusal}"));
+        }
+    };
+    let hear = async |Hear { text, spoken, age }| {
+        let before = |time: Instant, span| time.checked_sub(span).unwrap_or(time);
+        let said = before(Instant::now(), age);
+        match spoken {
+            Spoken::ToTheRobot => take(text, said, "a spoken request"),
+            Spoken::ToOthers => brain.tell(Event::Overheard(text, said)),
+            Spoken::OverItsVoice { length } => {
+                if brain.speaker().is_told_to_stop(&text, before(said, length)) {
+                    brain.tell(Event::Stop(TOLD_TO_STOP, said));
+                }
             }
-        }),
-        handle_each(overheard, async |std_msgs::String { data }| brain
-            .tell(Event::Overheard(data))),
+        }
+        Ok(())
+    };
+    let give_way = async |SpeakOver {}| {
+        brain.tell(Event::Cancel(SPOKEN_TO));
+        Ok(())
+    };
+    let input = node.messages(INPUT_TOPIC, qos::reliable(256)).await?;
+    tokio::try_join!(
+        handle_each(input, async |std_msgs::String { data }| take(
+            data,
+            Instant::now(),
+            "a message on brain/input"
+        )),
+        node.answer(hear),
+        node.answer(give_way),
     )
     .map(drop)
 }
@@ -152,13 +186,13 @@ async fn answer_our_nodes(node: &Node, brain: &RosBrain) -> Result<()> {
         // `drives` checks this too, but on news that may be a moment old.
         ensure!(!brain.robot.is_someone_speaking(), "Someone is speaking.");
         brain.models.require(&brain.settings()).await?;
-        let origin = if is_for_goal { brain.mind.borrow().goals_origin() } else { Origin::Robot };
-        let Answer { reply, ending, .. } =
-            brain.submit(Request::new(Form::Words, text, origin)).answer().await;
+        let caller = if is_for_goal { brain.mind.borrow().goals_caller() } else { Caller::Impulse };
+        let request = brain.request(caller, Form::Words, text, Instant::now());
+        let Answer { reply, ending, .. } = brain.submit(request).answer().await;
         Ok(OwnTurn { reply, error: ending.err().map(|why| why.to_string()) })
     };
     let cancel = async |Cancel {}| {
-        brain.tell(Event::Cancel("It was told to stop."));
+        brain.tell(Event::Stop("It was told to stop.", Instant::now()));
         Ok(())
     };
     let restore_soul = async |RestoreSoul { id }| {
@@ -186,8 +220,8 @@ async fn answer_our_nodes(node: &Node, brain: &RosBrain) -> Result<()> {
 }
 
 async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
-    let cancel = async |_| {
-        brain.tell(Event::Cancel(CANCELLED));
+    let cancel = async |_, sent| {
+        brain.tell(Event::Stop(CANCELLED, sent));
         Trigger::Response { success: true, message: "Cancelled.".into() }
     };
     let pause = async |SetBool::Request { data }| {
@@ -233,7 +267,7 @@ async fn serve_controls(node: &Node, brain: &RosBrain) -> Result<()> {
         Trigger::Response { success: !message.is_empty(), message }
     };
     tokio::try_join!(
-        serve::<Trigger::Service>(node, CANCEL_SERVICE, cancel),
+        serve_stamped::<Trigger::Service>(node, CANCEL_SERVICE, cancel),
         serve::<SetBool::Service>(node, PAUSE_SERVICE, pause),
         serve::<ResetMemory::Service>(node, "brain/reset_memory", reset),
         serve::<GetSecondsSinceLastRequest::Service>(

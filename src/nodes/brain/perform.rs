@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use memory::{Note, Origin};
+use memory::Note;
 use model::{Failure, FailureKind, Meter, Request};
 use protocol::{lease::Hold, movement::Command};
 use script::Runner;
@@ -10,7 +10,8 @@ use tokio::sync::mpsc;
 
 use crate::{
     brain::Brain,
-    mind::{Event, Performed},
+    caller::Rights,
+    mind::{Event, Performed, Progress},
     reply::{Parser, Section},
     robot::{Activity, Robot},
     session,
@@ -42,7 +43,7 @@ pub struct Ran {
 
 pub struct Performer<'a, R> {
     brain: &'a Brain<R>,
-    origin: Origin,
+    rights: Rights,
     runner: &'a mut Runner,
     last_movement: &'a mut Option<Instant>,
     performed: Performed,
@@ -52,13 +53,13 @@ pub struct Performer<'a, R> {
 impl<'a, R: Robot> Performer<'a, R> {
     pub fn new(
         brain: &'a Brain<R>,
-        origin: Origin,
+        rights: Rights,
         runner: &'a mut Runner,
         last_movement: &'a mut Option<Instant>,
     ) -> Self {
         Self {
             brain,
-            origin,
+            rights,
             runner,
             last_movement,
             performed: Performed::default(),
@@ -91,21 +92,20 @@ impl<'a, R: Robot> Performer<'a, R> {
 
     async fn act(&mut self, section: Section, scripts: &mut Vec<Ran>) {
         let brain = self.brain;
-        if matches!(section, Section::Sentence(_) | Section::Script(_)) {
-            brain.tell(Event::Acting);
-            brain.reminders.model_began.notify_waiters();
-        }
         match section {
             Section::Emotion(emotion) => self.emotion = Some(emotion),
             Section::Look => self.performed.wants_look = true,
             // What follows a failed script was written in the belief that it would work.
             _ if self.performed.script_error.is_some() => {}
-            Section::Sentence(sentence) => brain.speaker().say(&sentence).await,
+            Section::Sentence(sentence) => {
+                brain.reach(Progress::Speaking).await;
+                brain.speaker().say(&sentence).await;
+            }
             Section::Goal(state, text) => brain.tell(Event::Goal(state, text)),
             Section::Script(source) => {
                 let ran =
                     scripts.push_mut(Ran { source: source.clone(), output: None, error: None });
-                let report = session::run_script(brain, self.runner, &source, self.origin).await;
+                let report = session::run_script(brain, self.runner, &source, self.rights).await;
                 (ran.output, ran.error) = (Some(report.told.clone()), report.error.clone());
                 *self.last_movement = Some(Instant::now());
                 brain.speaker().finish().await;
@@ -141,7 +141,7 @@ impl<'a, R: Robot> Performer<'a, R> {
     /// A new emotion plays the animation that is tied to it.
     async fn feel(&mut self, emotion: String) {
         let (brain, settings) = (self.brain, self.brain.settings());
-        brain.variables.borrow_mut().keep(&settings.variables.emotion, &emotion);
+        brain.keep_variable(&settings.variables.emotion, &emotion);
         brain.robot.report(Activity::Emotion, &emotion);
         let is_new = brain.mind.borrow().emotion() != emotion;
         brain.tell(Event::Felt(emotion.clone()));
@@ -149,8 +149,10 @@ impl<'a, R: Robot> Performer<'a, R> {
             brain.robot.body().filter(|body| is_new && !body.estopped).map(|body| body.animations);
         if let Some(animation) =
             animations.into_iter().flatten().find(|animation| animation.emotion == emotion)
+            && let Some(mandate) = self.rights.reach.mandate
+            && !brain.mind.borrow().is_called_off()
         {
-            let hold = Hold::new(brain.robot.motion(), brain.mandate(self.origin));
+            let hold = Hold::new(brain.robot.motion(), mandate);
             if let Err(error) = hold.during(hold.command(Command::Play(animation.name))).await {
                 brain.robot.report(
                     Activity::Error,

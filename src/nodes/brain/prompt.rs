@@ -5,7 +5,7 @@ mod recent;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use memory::{Origin, Passage, Recall};
+use memory::{Passage, Recall};
 use minijinja::{Environment, syntax::SyntaxConfig, value::Serde};
 use model::Request;
 use protocol::{
@@ -14,7 +14,13 @@ use protocol::{
 use serde_json::{Value, json};
 use support::text;
 
-use crate::{abilities::Abilities, mind::task::Summary, scene::Scene, settings::BrainSettings};
+use crate::{
+    abilities::Abilities,
+    caller::{Commands, Rights},
+    mind::task::Summary,
+    scene::Scene,
+    settings::BrainSettings,
+};
 
 macro_rules! templates {
     ($($name:ident),*) => {
@@ -45,7 +51,7 @@ const MAX_SHOWN_VARIABLE_BYTES: usize = 200;
 
 /// What is new for one model call.
 pub struct Turn<'a> {
-    pub origin: Origin,
+    pub rights: Rights,
     /// The program that was heard, if it was no person.
     pub source: Option<String>,
     /// Of the owner's documents, on what was heard.
@@ -139,10 +145,12 @@ impl Prompts {
             .collect();
         let mut context = abilities.with(json!({
             "small": settings.model.small,
-            "may_drive": turn.origin != Origin::Robot || settings.may_drive_unasked,
+            "may_drive": turn.rights.reach.may_travel(),
+            "may_move": turn.rights.reach.mandate.is_some(),
+            "has_few_commands": turn.rights.reach.commands == Commands::Unasked,
             "has_captioner": settings.captioner.is_some(),
             "is_english": settings.persona.language.as_ref().is_none_or(|each| each.code() == "en"),
-            "is_own": turn.origin.is_own(),
+            "is_own": turn.rights.is_unasked(),
             "drives": turn.drives,
             "schedules": turn.schedules,
             "heard": turn.heard,
@@ -161,7 +169,8 @@ impl Prompts {
         let state = self.render("state", &context)?;
         let mut request = Request { jpeg, ..self.prefix(settings, abilities, recall)? };
         if settings.model.small {
-            let recent = recent::needed_for(&turn.heard.join(" "), turn.origin, &recall.history);
+            let recent =
+                recent::needed_for(&turn.heard.join(" "), turn.rights.origin(), &recall.history);
             request.history.extend_from_slice(recent);
             // It answers whatever it has read last.
             request.message = format!("{state} {kept}").trim().into();

@@ -31,6 +31,8 @@ pub enum Activity {
     Fault,
     /// The robot's own reason to act.
     Impulse,
+    /// A skill, a place or a schedule has been made or removed.
+    Change,
     Event,
 }
 
@@ -45,6 +47,7 @@ pub struct Bridge {
 pub trait Robot {
     type Mover: Mover;
 
+    fn clocks(&self) -> crate::agenda::Clocks;
     /// Waits, briefly and only just after start, for the other nodes to be found.
     async fn discover(&self);
     /// `None` while `motion` is not running.

@@ -1,19 +1,19 @@
 //! One script's run: what each of its calls does.
 
 mod finding;
+mod lasting;
 mod space;
 
 use std::time::{Duration, Instant};
 
-use memory::{Origin, Skill};
 use protocol::{
     Answer, Refusal, commands,
     commands::{BridgeCall, CommandKind},
     guests::ScriptOutput,
     lease::Hold,
-    movement::{Command, Direction, JointUnits},
+    movement::{Command, Direction, JointUnits, Mandate},
     navigation::Question,
-    requests::{Ask, FindCommand, Zoom},
+    requests::{Ask, FindCommand, RequireUnasked, Zoom},
 };
 use script::{Call, Host, Runner};
 use serde_json::{Value, json};
@@ -21,6 +21,8 @@ use support::text;
 
 use crate::{
     brain::Brain,
+    caller::{Caller, Commands, Reach, Rights},
+    mind::Progress,
     reminders::Secretary,
     robot::{Activity, Robot},
 };
@@ -28,6 +30,8 @@ use crate::{
 /// A move that lasted less than this did nothing that anyone could see.
 const AT_ONCE: Duration = Duration::from_millis(100);
 const FOUND_PASSAGES: u32 = 4;
+const STOPPED: &str =
+    "A stop came before this could begin, so it is not done until a person asks again.";
 const ENDED_AT_ONCE: &str = "The last move did nothing: the script started it and ended at once, and the base stops when \
     a script ends. Follow the call with sleep(ms), or use Movement.drive(cm), turnLeft(degrees) or turnRight(degrees).";
 
@@ -40,12 +44,12 @@ pub struct ScriptReport {
     pub has_moved: bool,
 }
 
-struct Session<'a, R: Robot> {
+pub struct Session<'a, R: Robot> {
     brain: &'a Brain<R>,
     hold: &'a Hold<'a, R::Mover>,
     /// What this script says is not handed to the speak script, because it is that script.
     is_speak_script: bool,
-    origin: Origin,
+    rights: Rights,
     has_progressed: bool,
     max_bytes: usize,
     output: String,
@@ -58,12 +62,13 @@ pub async fn run_script(
     brain: &Brain<impl Robot>,
     runner: &mut Runner,
     source: &str,
-    origin: Origin,
+    rights: Rights,
 ) -> ScriptReport {
+    brain.reach(Progress::Acting).await;
     let limits = brain.settings().script;
     brain.robot.report(Activity::Script, &text::cut(source, limits.source_bytes));
-    let hold = Hold::new(brain.robot.motion(), brain.mandate(origin));
-    let mut session = Session::new(brain, &hold, origin);
+    let hold = Hold::new(brain.robot.motion(), rights.reach.mandate.unwrap_or_default());
+    let mut session = Session::new(brain, &hold, rights);
     let mut returned = None;
     let run = async {
         returned = runner.run(source, limits, &mut session).await?;
@@ -90,21 +95,22 @@ pub async fn run_speak_script<R: Robot>(
     hold: Option<&Hold<'_, R::Mover>>,
 ) -> Result<(), Refusal> {
     let limits = brain.settings().script;
-    let is_asked = brain.mind.borrow().origin() == Some(Origin::Person);
-    let origin = if is_asked { Origin::Errand } else { Origin::Robot };
-    let own_hold = Hold::new(brain.robot.motion(), brain.mandate(origin));
+    // It is the owner's, and may be the robot's only voice, so every turn may call its commands.
+    let reach = Reach { commands: Commands::Allowed, ..brain.reach_now() };
+    let rights = Rights { reach, ..Caller::Impulse.rights(&brain.settings()) };
+    let own_hold = Hold::new(brain.robot.motion(), reach.mandate.unwrap_or_default());
     let mut session =
-        Session { is_speak_script: true, ..Session::new(brain, hold.unwrap_or(&own_hold), origin) };
+        Session { is_speak_script: true, ..Session::new(brain, hold.unwrap_or(&own_hold), rights) };
     own_hold.during(Runner::default().run(source, limits, &mut session)).await.map(drop)
 }
 
 impl<'a, R: Robot> Session<'a, R> {
-    fn new(brain: &'a Brain<R>, hold: &'a Hold<'a, R::Mover>, origin: Origin) -> Self {
+    pub fn new(brain: &'a Brain<R>, hold: &'a Hold<'a, R::Mover>, rights: Rights) -> Self {
         Self {
             brain,
             hold,
             is_speak_script: false,
-            origin,
+            rights,
             has_progressed: false,
             max_bytes: brain.settings().script.output_bytes,
             output: String::new(),
@@ -151,41 +157,34 @@ impl<'a, R: Robot> Session<'a, R> {
         if ended_at_once { Err(ENDED_AT_ONCE.into()) } else { Ok(()) }
     }
 
-    fn may_drive(&self) -> bool {
-        self.brain.mandate(self.origin).may_travel()
+    fn mandate(&self) -> Result<Mandate, Refusal> {
+        self.rights.reach.mandate.ok_or_else(|| self.why_stopped())
     }
 
-    /// So that a sign on a wall, read while the robot is idle, can teach it nothing.
-    fn require_a_person(&self) -> Result<(), Refusal> {
-        match self.origin {
-            Origin::Person => self.require_learning(),
-            Origin::Robot | Origin::Errand => {
-                Err("Skills, places and schedules can be changed only when a person asks.".into())
+    fn why_stopped(&self) -> Refusal {
+        match self.brain.mind.borrow().stops.is_estopped() {
+            true => {
+                "The emergency stop is on. Nothing moves or is called until a person releases it."
+                    .into()
             }
-        }
-    }
-
-    /// A guest's script is the owner's word, and the model's may be any visitor's.
-    fn require_learning(&self) -> Result<(), Refusal> {
-        let may_learn =
-            self.brain.settings().visitors.may_teach || self.brain.mind.borrow().has_guest();
-        if may_learn {
-            Ok(())
-        } else {
-            Err("The owner has switched learning off, so nothing is kept or looked up.".into())
+            false => STOPPED.into(),
         }
     }
 
     fn set_variable(&self, name: &str, value: Value) -> Result<(), Refusal> {
         let mut variables = self.brain.variables.borrow_mut();
         self.brain.changed.notify_waiters();
-        if self.brain.mind.borrow().has_guest() {
-            variables.set(name, value)
+        if self.rights.is_owners_code {
+            variables.set(name, value)?;
         } else if self.brain.settings().triggers.values().any(|trigger| trigger.reads(name)) {
-            Err("The owner's triggers go by that variable, so it is not yours to set.".into())
+            return Err(
+                "The owner's triggers go by that variable, so it is not yours to set.".into()
+            );
         } else {
-            variables.set_for_model(name, value)
+            variables.set_for_model(name, value)?;
         }
+        variables.note_writer(name, self.brain.reach_now().within(self.rights.reach));
+        Ok(())
     }
 
     /// Its kind, and whether it moves the robot. The bridge may know a command that is unknown here.
@@ -211,17 +210,26 @@ impl<'a, R: Robot> Session<'a, R> {
     }
 
     async fn call_bridge(&mut self, call: BridgeCall) -> Answer {
-        if matches!(call, BridgeCall::Remember(..) | BridgeCall::Forget(_)) {
-            self.require_a_person()?;
+        let Reach { mandate, commands } = self.rights.reach;
+        match (&call, commands) {
+            (_, Commands::None) => return Err(self.why_stopped()),
+            (BridgeCall::Command { skill, command, .. }, Commands::Unasked) => {
+                let (skill, command) = (skill.clone(), command.clone());
+                self.brain.robot.ask_bridge(RequireUnasked { skill, command }).await?;
+            }
+            _ => {}
         }
         let (kind, moves) = self.command_kind(&call).await?.unzip();
-        if moves == Some(true) && self.may_drive() {
+        if moves == Some(true) && self.mandate()?.may_travel() {
             self.hold.take().await?;
             if self.moving_since.is_some() {
                 self.command(Command::Stop).await?;
             }
         }
-        let (robot, may_move) = (&self.brain.robot, self.may_drive());
+        if matches!(call, BridgeCall::Command { .. }) && !self.is_speak_script {
+            self.brain.reach(Progress::Commanding).await;
+        }
+        let (robot, may_move) = (&self.brain.robot, mandate.is_some_and(Mandate::may_travel));
         let on_feedback = |feedback: &str| {
             self.has_progressed = true;
             robot.report(Activity::Output, &format!("Feedback: {feedback}"));
@@ -232,6 +240,9 @@ impl<'a, R: Robot> Session<'a, R> {
     }
 
     async fn command(&mut self, command: Command) -> Answer {
+        if !matches!(command, Command::Stop | Command::GetJoint(_) | Command::SetLight(_)) {
+            self.mandate()?;
+        }
         let going = match command {
             Command::Start(direction, _) => Some(direction),
             Command::Stop
@@ -269,7 +280,7 @@ impl<R: Robot> Host for Session<'_, R> {
             Call::Errand(errand) => return self.run_errand(errand, time_left).await,
             Call::Ask(question) => {
                 if let Question::Locate(point, _) = question
-                    && !self.brain.mind.borrow().has_guest()
+                    && !self.rights.is_owners_code
                 {
                     self.brain.transcript.borrow_mut().point(point);
                     self.brain.changed.notify_waiters();
@@ -277,7 +288,7 @@ impl<R: Robot> Host for Session<'_, R> {
                 return Ok(self.brain.robot.ask_navigator(Ask { question }).await?);
             }
             Call::GoTo(destination) => return self.go_to(destination, time_left).await,
-            Call::RememberPlace(name) => return self.remember_place(name).await,
+            Call::RememberPlace(name) => self.remember_place(name).await?,
             Call::Saw(name, target) => {
                 self.require_learning()?;
                 self.saw(name, target).await?;
@@ -292,28 +303,19 @@ impl<R: Robot> Host for Session<'_, R> {
             }
             Call::Where(words) => return self.where_is(words).await,
             Call::Find(words) => return self.find(words, time_left).await,
-            Call::Schedule(when, reminder) => {
-                self.require_a_person()?;
-                return Ok(Secretary(self.brain).add(when, reminder).await?.into());
-            }
+            Call::Schedule(when, reminder) => return self.schedule(when, reminder).await,
             Call::ListSchedules => return Ok(Secretary(self.brain).list()),
-            Call::CancelSchedule(id) => {
-                self.require_a_person()?;
-                Secretary(self.brain).cancel(id).await?;
-            }
+            Call::CancelSchedule(id) => self.cancel_schedule(id).await?,
+            Call::Bridge(BridgeCall::Forget(name)) => self.forget_place(name).await?,
             Call::Zoom(point) => self.brain.robot.ask(Zoom { point }).await?,
             Call::Bridge(call) => return self.call_bridge(call).await,
             Call::SkillSource(name) => {
                 return self.brain.skills.source(&name).await.map(Value::from);
             }
             Call::SaveSkill { name, description, source } => {
-                self.require_a_person()?;
-                self.brain.skills.save(Skill { name, description, source }).await?;
+                self.save_skill(memory::Skill { name, description, source }).await?;
             }
-            Call::ForgetSkill(name) => {
-                self.require_a_person()?;
-                self.brain.skills.forget(name).await?;
-            }
+            Call::ForgetSkill(name) => self.forget_skill(name).await?,
             Call::Move(command) => return self.command(command).await,
             Call::Sleep(duration) => self.hold.sleep(duration).await?,
             Call::Print(line) => self.print(&line),

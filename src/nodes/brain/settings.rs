@@ -181,7 +181,7 @@ impl Settings for BrainSettings {
             stop_words: p.list_or(
                 "stop_words",
                 &stop_words,
-                "A request that is only one of these cancels at once. By default, \
+                "A request with one of these in it halts the robot at once. By default, \
                  persona.language adds its own.",
             ),
             speak_script: p

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use memory::mentions;
 use protocol::lease::Hold;
 use tokio::{
     sync::watch,
@@ -15,13 +16,16 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    brain::Brain,
+    brain::{Brain, now},
     mind::Event,
     robot::{Activity, Robot},
     session,
 };
 
 const LONGEST_DEFERENCE: Duration = Duration::from_secs(15);
+const REMEMBERED_SENTENCES: usize = 16;
+/// A sentence's sound may reach the transcriber for this long after the next one's turn has come.
+const LINGERING: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 struct Sentence {
@@ -36,6 +40,8 @@ pub struct Speech {
     queue: watch::Sender<VecDeque<Sentence>>,
     hushed: RefCell<CancellationToken>,
     pub is_in_script: Cell<bool>,
+    /// The latest first, each with when it began.
+    said: RefCell<VecDeque<(std::time::Instant, String)>>,
 }
 
 pub struct Speaker<'a, R>(pub &'a Brain<R>);
@@ -117,6 +123,21 @@ impl<R: Robot> Speaker<'_, R> {
         }
     }
 
+    /// Whether what the microphone has `heard` from that time on has a stop word that the robot did not say itself.
+    pub fn is_told_to_stop(&self, heard: &str, from: std::time::Instant) -> bool {
+        let said = self.0.speech.said.borrow();
+        let earlier = said.iter().position(|(began, _)| *began + LINGERING < from);
+        let own = said.iter().take(earlier.map_or(usize::MAX, |earlier| earlier + 1));
+        let own: String = own.flat_map(|(_, sentence)| [sentence, " "]).collect();
+        // Also as part of a word, since "stopped" can be cut short at the end of a piece of sound.
+        let count =
+            |text: &str, stop: &str| text.to_lowercase().matches(&stop.to_lowercase()).count();
+        self.0.settings().stop_words.iter().any(|stop| {
+            let own_count = count(&own, stop).max(mentions(&own, stop).into());
+            mentions(heard, stop) && count(heard, stop).max(1) > own_count
+        })
+    }
+
     /// To speak now would deafen the microphone, and cut their request in two.
     async fn let_people_finish(&self) {
         let deadline = Instant::now() + LONGEST_DEFERENCE;
@@ -126,7 +147,10 @@ impl<R: Robot> Speaker<'_, R> {
     }
 
     fn record(&self, sentence: &str) {
-        self.0.variables.borrow_mut().keep(&self.0.settings().variables.response, sentence);
+        self.0.keep_variable(&self.0.settings().variables.response, sentence);
+        let mut said = self.0.speech.said.borrow_mut();
+        said.truncate(REMEMBERED_SENTENCES);
+        said.push_front((now(), sentence.into()));
         self.0.tell(Event::Spoke(sentence.into()));
         self.0.robot.report(Activity::Speech, sentence);
     }

@@ -20,6 +20,7 @@ use support::text;
 use crate::{
     abilities::{Abilities, Pointing},
     brain::Brain,
+    caller::Rights,
     compaction::Compactor,
     erasing,
     mind::{CallerId, Event, Job, Performed, Step, Stepped, Trouble},
@@ -83,6 +84,7 @@ impl<'a, R: Robot> Worker<'a, R> {
             () = warm_up.read_at_start() => {}
         }
         brain.robot.report(Activity::Event, "Ready.");
+        brain.notice_estop();
         brain.tell(Event::Release);
         let (mut job, mut stop) = tokio::select! {
             biased;
@@ -92,13 +94,13 @@ impl<'a, R: Robot> Worker<'a, R> {
         loop {
             brain.tell(match job {
                 Job::Step(step) => Event::Stepped(self.step(step, &stop).await),
-                Job::Script(source, origin) => {
-                    Event::RanScript(stop.unless_stopped(self.run_script(&source, origin)).await)
+                Job::Script(source, rights) => {
+                    Event::RanScript(stop.unless_stopped(self.run_script(&source, rights)).await)
                 }
-                Job::MakeRoom(origin) => {
+                Job::MakeRoom(rights) => {
                     let meter = Meter::default();
                     let made = stop.unless_stopped(Compactor(brain).make_room(&meter)).await;
-                    let accounted = self.account(&meter, origin).await;
+                    let accounted = self.account(&meter, rights.origin()).await;
                     Event::MadeRoom(accounted.and(made.unwrap_or(Ok(false))).map_err(Trouble::from))
                 }
                 Job::Finish(last_words) => {
@@ -116,15 +118,13 @@ impl<'a, R: Robot> Worker<'a, R> {
         }
     }
 
-    async fn run_script(&mut self, source: &str, origin: Origin) -> ScriptReport {
+    async fn run_script(&mut self, source: &str, rights: Rights) -> ScriptReport {
         let brain = self.brain;
-        if origin.is_own() {
-            brain.reminders.script_began.notify_waiters();
-        } else if brain.robot.has_camera() {
+        if rights.is_owners_code && brain.robot.has_camera() {
             // If `perception` does not answer, the script's own calls to it will say so.
             let _ = brain.robot.ask(PointFor { viewer: Viewer::Guest }).await;
         }
-        let report = session::run_script(brain, &mut self.runner, source, origin).await;
+        let report = session::run_script(brain, &mut self.runner, source, rights).await;
         self.last_movement = Some(Instant::now());
         brain.speaker().finish().await;
         report
@@ -134,7 +134,7 @@ impl<'a, R: Robot> Worker<'a, R> {
         if step.is_first {
             self.brain.ledger.request_tokens.take();
         }
-        let (cycle, origin, mut record) = (step.cycle, step.origin, Record::default());
+        let (cycle, origin, mut record) = (step.cycle, step.rights.origin(), Record::default());
         let performed = stop.unless_stopped(self.think(step, &mut record)).await;
         let has_replied = !record.written.text.is_empty();
         if let Err(failure) = self.trace(cycle, &record, &performed).await {
@@ -148,13 +148,13 @@ impl<'a, R: Robot> Worker<'a, R> {
     }
 
     async fn think(&mut self, step: Step, record: &mut Record) -> Result<Performed> {
-        let Step { origin, source, heard, results, wants_look, task, .. } = step;
+        let Step { rights, source, heard, results, wants_look, task, .. } = step;
         let (brain, settings) = (self.brain, self.brain.settings());
         brain.models.require(&settings).await?;
         if !heard.is_empty() {
-            self.asked = if origin.is_own() { String::new() } else { heard.join(" ") };
+            self.asked = if rights.is_unasked() { String::new() } else { heard.join(" ") };
         }
-        let recall = self.recall(origin).await?;
+        let recall = self.recall(rights.origin()).await?;
         let abilities = self.abilities(&recall);
         let scene = Scene::new(brain, self.see(wants_look, &abilities, record)).await?;
         brain.transcript.borrow_mut().see(match &scene.sight {
@@ -169,7 +169,7 @@ impl<'a, R: Robot> Worker<'a, R> {
         brain.changed.notify_waiters();
         let variables = brain.variables.borrow().all().clone();
         let turn = Turn {
-            origin,
+            rights,
             source,
             passages: brain.library.search(&heard.join(" "), PASSAGES)?,
             heard: &heard,
@@ -184,7 +184,7 @@ impl<'a, R: Robot> Worker<'a, R> {
         let request;
         (request, record.message) = brain.prompts.request(&settings, &abilities, &recall, turn)?;
 
-        let performer = Performer::new(brain, origin, &mut self.runner, &mut self.last_movement);
+        let performer = Performer::new(brain, rights, &mut self.runner, &mut self.last_movement);
         let (request, _) = record.request.insert((request, Instant::now()));
         let mut performed = performer
             .perform(request, &record.meter, &mut record.written, &mut record.scripts)

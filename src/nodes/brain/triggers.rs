@@ -3,17 +3,16 @@
 use std::{collections::BTreeMap, convert::Infallible, time::Duration};
 
 use jiff::civil;
-use memory::Origin;
 use params::Reader;
-use protocol::{guests::Form, states::ERASURES};
+use protocol::guests::Form;
 use serde_json::json;
 use tokio::time::sleep;
 
 use crate::{
-    agenda::{Clocks, Event, Senses, Variables, time_of_day},
-    brain::{Brain, Ticket},
-    mind::{OVERTAKEN, Request, Source, Unfinished},
-    reminders::clocks,
+    agenda::{Clocks, Event, STALE, Senses, Variables, time_of_day},
+    brain::{self, Brain, Ticket},
+    caller::{Caller, Reach},
+    mind::{Request, Source, Unfinished},
     robot::{Activity, Robot},
 };
 
@@ -22,6 +21,9 @@ const TICK: Duration = Duration::from_millis(100);
 const PATIENCE: Duration = Duration::from_secs(30);
 /// A time of day that a jump of the clock has passed by more than this many seconds is skipped.
 const LATEST: i64 = 120;
+/// A value that wavers round its limit calls the model this often at once, and then once a `PACE`.
+const BURST: u32 = 5;
+const PACE: Duration = Duration::from_secs(300);
 
 pub struct Trigger {
     /// `None` only in settings that are refused.
@@ -47,6 +49,18 @@ struct Latch {
     /// For a comparison that has not been false since.
     has_fired: bool,
     cools_until: Duration,
+    /// When its firings so far would have ended, at one a `PACE`.
+    paced_until: Duration,
+}
+
+/// What becomes of a cause.
+#[derive(Clone, Copy, PartialEq)]
+enum Gate {
+    Open,
+    /// A comparison fires later, if it still holds. Any other cause is missed.
+    Later,
+    /// Even a comparison is missed, so that the emergency stop's release starts nothing.
+    Shut,
 }
 
 /// The world at one tick.
@@ -78,18 +92,18 @@ impl Trigger {
                 "cooldown_seconds",
                 0.0,
                 0.0..=86400.0,
-                "The least time between two firings.",
+                "The least time between two firings. 0: a comparison with send fires five times at will, and then every 5 minutes.",
             ),
         }
     }
 
-    /// A comparison that may not fire now does so later, if it still holds. Any other cause is missed.
+    /// True behind a shut gate too, for a cause that is thereby used up.
     fn fires(
         &self,
         latch: &mut Latch,
         [before, now]: [&Moment; 2],
         variables: Variables,
-        may_fire: bool,
+        gate: Gate,
     ) -> bool {
         let is_caused = match &self.cause {
             Some(Cause::Event(event @ Event::Comparison { .. })) => {
@@ -106,29 +120,45 @@ impl Trigger {
             }
             None => false,
         };
-        let fires = is_caused && may_fire && now.clocks.steady >= latch.cools_until;
-        if fires {
-            *latch = Latch { has_fired: true, cools_until: now.clocks.steady + self.cooldown };
+        let steady = now.clocks.steady;
+        let is_paced =
+            self.comparison().is_some() && self.skill().is_none() && self.cooldown.is_zero();
+        let has_cooled = steady >= latch.cools_until
+            && (!is_paced || latch.paced_until <= steady + PACE * (BURST - 1));
+        let fires = is_caused && (gate == Gate::Shut || (gate == Gate::Open && has_cooled));
+        latch.has_fired |= fires;
+        if fires && gate == Gate::Open {
+            latch.cools_until = steady + self.cooldown;
+            latch.paced_until = latch.paced_until.max(steady) + PACE;
         }
         fires
     }
 
+    fn comparison(&self) -> Option<&Event> {
+        match &self.cause {
+            Some(Cause::Event(event @ Event::Comparison { .. })) => Some(event),
+            _ => None,
+        }
+    }
+
     pub fn reads(&self, variable: &str) -> bool {
-        matches!(&self.cause, Some(Cause::Event(event)) if event.reads(variable))
+        self.comparison().is_some_and(|event| event.reads(variable))
     }
 
     pub fn skill(&self) -> Option<&str> {
         if let Action::Skill(name) = &self.action { Some(name) } else { None }
     }
 
-    fn request(&self, name: &str) -> Request {
-        let (form, text) = match &self.action {
-            Action::Send(text) => (Form::Words, text.clone()),
-            Action::Skill(name) => (Form::Script, format!("Skills.run({});", json!(name))),
+    fn request(&self, name: &str, brain: &Brain<impl Robot>) -> Request {
+        let (caller, form, text) = match &self.action {
+            Action::Send(text) => (Caller::Trigger, Form::Words, text.clone()),
+            Action::Skill(name) => {
+                (Caller::TriggersSkill, Form::Script, format!("Skills.run({});", json!(name)))
+            }
         };
         Request {
             source: Some(Source { name: format!("trigger {name}"), interrupts: self.interrupts }),
-            ..Request::new(form, text, Origin::Person)
+            ..brain.request(caller, form, text, brain::now())
         }
     }
 }
@@ -136,27 +166,84 @@ impl Trigger {
 #[derive(Default)]
 struct Watch {
     latch: Latch,
-    /// Of its last request.
-    ticket: Option<Ticket>,
-    /// That was cut short. It goes again once the robot is idle, so that two triggers cannot keep ending each other.
-    is_owed: bool,
+    firing: Option<Firing>,
     is_checked: bool,
 }
 
+/// One that has yet to be carried out to its end.
+struct Firing {
+    /// `None` after it has given way. It then waits until the robot is idle, so that two cannot keep ending each other.
+    ticket: Option<Ticket>,
+    /// The mind's count when it fired. Whoever tells the robot to stop means this too.
+    halts: u64,
+    limit: Reach,
+    last_running: Duration,
+}
+
 impl Watch {
-    /// Whoever tells the robot to stop means this request too.
-    fn note_ending(&mut self, is_stopped: bool) {
-        let Some(answer) = self.ticket.as_mut().and_then(Ticket::try_answer) else { return };
-        self.ticket = None;
-        self.is_owed = matches!(answer.ending, Err(Unfinished::Cancelled(why)) if is_stopped || why == OVERTAKEN || ERASURES.contains(&why));
-        if self.is_owed {
-            self.latch = Latch::default();
+    fn tick(
+        &mut self,
+        name: &str,
+        trigger: &Trigger,
+        moments: [&Moment; 2],
+        brain: &Brain<impl Robot>,
+    ) {
+        let (steady, variables) = (moments[1].clocks.steady, |name: &str| brain.variable(name));
+        let (halts, is_estopped, is_held, is_idle) = {
+            let mind = brain.mind.borrow();
+            let is_idle = mind.is_free_for(Form::Words) && !brain.robot.is_someone_speaking();
+            (mind.halts, mind.stops.is_estopped(), mind.is_held_or_paused(), is_idle)
+        };
+        let report =
+            |news| brain.robot.report(Activity::Event, &format!("The trigger {name} {news}."));
+        let submit = |limit| Some(brain.submit(trigger.request(name, brain).within(limit)));
+
+        self.firing = self.firing.take().and_then(|firing| firing.unless_ended(steady));
+        if let Some(owed) = self.firing.as_mut().filter(|firing| firing.ticket.is_none()) {
+            let is_wanted = match trigger.comparison() {
+                Some(comparison) => comparison.holds(&variables) != Some(false),
+                None => steady < owed.last_running + STALE,
+            };
+            if owed.halts != halts || !is_wanted {
+                report("is not taken up again");
+                self.firing = None;
+            } else if is_idle {
+                report("goes on");
+                owed.ticket = submit(owed.limit);
+            }
+        }
+        let gate = match is_estopped {
+            true => Gate::Shut,
+            false if is_held || self.firing.is_some() => Gate::Later,
+            false => Gate::Open,
+        };
+        if trigger.fires(&mut self.latch, moments, &variables, gate) {
+            if gate == Gate::Shut {
+                return report("is missed, because the emergency stop is on");
+            }
+            report("has fired");
+            let behind = |comparison| brain.variables.borrow().reach_behind(comparison);
+            let limit = trigger.comparison().map_or(Reach::FULL, behind);
+            self.firing =
+                Some(Firing { ticket: submit(limit), halts, limit, last_running: steady });
+        }
+    }
+}
+
+impl Firing {
+    fn unless_ended(mut self, steady: Duration) -> Option<Self> {
+        let Some(ticket) = &mut self.ticket else { return Some(self) };
+        self.last_running = steady;
+        match ticket.try_answer().map(|answer| answer.ending) {
+            None => Some(self),
+            Some(Err(Unfinished::Cancelled(_))) => Some(Self { ticket: None, ..self }),
+            Some(_) => None,
         }
     }
 }
 
 pub async fn run(brain: &Brain<impl Robot>) -> Infallible {
-    let moment = || Moment { clocks: clocks(), senses: brain.robot.senses() };
+    let moment = || Moment { clocks: brain.robot.clocks(), senses: brain.robot.senses() };
     let mut watches = BTreeMap::<String, Watch>::new();
     loop {
         brain.wait_for_settings(|settings| !settings.triggers.is_empty()).await;
@@ -167,18 +254,11 @@ pub async fn run(brain: &Brain<impl Robot>) -> Infallible {
         {
             sleep(TICK).await;
             let (now, variables) = (moment(), |name: &str| brain.variable(name));
-            let is_stopped = brain.mind.borrow().is_held_or_paused()
-                || brain.robot.body().is_some_and(|body| body.estopped);
+            brain.notice_estop();
             watches.retain(|name, _| settings.triggers.contains_key(name));
             for (name, trigger) in &settings.triggers {
                 let watch = watches.entry(name.clone()).or_default();
-                watch.note_ending(is_stopped);
-                let must_wait =
-                    is_stopped || watch.ticket.is_some() || (watch.is_owed && brain.state().busy);
-                if trigger.fires(&mut watch.latch, [&before, &now], &variables, !must_wait) {
-                    brain.robot.report(Activity::Event, &format!("The trigger {name} has fired."));
-                    watch.ticket = Some(brain.submit(trigger.request(name)));
-                }
+                watch.tick(name, trigger, [&before, &now], brain);
                 if let Some(Cause::Event(event)) = &trigger.cause
                     && now.clocks.steady > check_at
                     && !std::mem::replace(&mut watch.is_checked, true)
@@ -229,7 +309,8 @@ mod tests {
             (Some(9), true),
         ];
         let fired = ticks.map(|(level, may_fire)| {
-            trigger.fires(&mut latch, [&now, &now], &|_| level.map(Value::from), may_fire)
+            let gate = if may_fire { Gate::Open } else { Gate::Later };
+            trigger.fires(&mut latch, [&now, &now], &|_| level.map(Value::from), gate)
         });
         assert_eq!(fired, [false, true, false, false, false, false, false, true]);
     }
@@ -238,7 +319,12 @@ mod tests {
     fn a_time_of_day_fires_each_day_and_not_for_a_clock_that_is_set() {
         let trigger = trigger("at", "1:00");
         let fires = |(from, to)| {
-            trigger.fires(&mut Latch::default(), [&moment(from), &moment(to)], &|_| None, true)
+            trigger.fires(
+                &mut Latch::default(),
+                [&moment(from), &moment(to)],
+                &|_| None,
+                Gate::Open,
+            )
         };
         assert_eq!(
             [(3599, 3600), (3600, 3601), (89_999, 90_000), (0, 9000)].map(fires),

@@ -3,6 +3,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use protocol::Refusal;
 use serde_json::Value;
 
+use crate::{agenda::Event, caller::Reach};
+
 const MAX_VARIABLES: usize = 100;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_VALUE_BYTES: usize = 4 << 10;
@@ -13,6 +15,8 @@ pub struct Variables {
     values: BTreeMap<String, Value>,
     /// The names of those that the model's scripts have set last.
     models: BTreeSet<String>,
+    /// The reach of the turn that wrote each last.
+    writers: BTreeMap<String, Reach>,
 }
 
 impl Variables {
@@ -27,6 +31,7 @@ impl Variables {
     /// Null removes the variable.
     pub fn set(&mut self, name: &str, value: Value) -> Result<(), Refusal> {
         self.models.remove(name);
+        self.writers.remove(name);
         if value.is_null() {
             self.values.remove(name);
         } else if name.is_empty() || name.len() > MAX_NAME_BYTES {
@@ -53,6 +58,17 @@ impl Variables {
         self.set(name, value)?;
         self.models.extend(self.values.contains_key(name).then(|| name.into()));
         Ok(())
+    }
+
+    pub fn note_writer(&mut self, name: &str, reach: Reach) {
+        self.writers.retain(|name, _| self.values.contains_key(name));
+        self.writers.insert(name.into(), reach);
+    }
+
+    /// A job that a turn sets off by a variable may do no more than that turn could.
+    pub fn reach_behind(&self, event: &Event) -> Reach {
+        let read = self.writers.iter().filter(|(name, _)| event.reads(name));
+        read.fold(Reach::FULL, |reach, (_, writers)| reach.within(*writers))
     }
 
     /// They may hold what a person has said.

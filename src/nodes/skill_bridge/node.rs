@@ -15,7 +15,7 @@ use protocol::{
     commands::{BridgeCall, BridgeState, Entry},
     movement::Body,
     names::CATALOG_TOPIC,
-    requests::{CallCommand, FindCommand, FindPlace, ListPlaces},
+    requests::{CallCommand, FindCommand, FindPlace, ListPlaces, RequireUnasked},
 };
 use r2r::autonomous_ai::msg;
 use ros::{Bus, Convert, Health, Latest, Misconfigured, Node, Started, State, handle_each, qos};
@@ -110,6 +110,9 @@ pub async fn run(
                 let entry =
                     bridge.find(&skill, &command).await.map_err(|failure| bridge.cut(failure))?;
                 Ok((entry.kind, entry.moves))
+            }),
+            bridge.node.answer(async |RequireUnasked { skill, command }| {
+                bridge.require_unasked(&skill, &command).await.map_err(|why| bridge.cut(why))
             }),
             bridge.node.answer(async |ListPlaces {}| Ok(bridge.places.borrow().0.clone())),
             bridge.node.answer(async |FindPlace { name }| bridge.places.borrow().get(&name)),

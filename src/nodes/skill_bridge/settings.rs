@@ -10,6 +10,7 @@ pub struct BridgeSettings {
     pub watch: Vec<String>,
     /// Pairs of a node and one of its parameters.
     pub parameters: Vec<(String, String)>,
+    pub unasked: Vec<String>,
     pub moving: Vec<String>,
     pub still: Vec<String>,
     /// Pairs of a name and the user's words for it.
@@ -41,6 +42,10 @@ impl Settings for BridgeSettings {
                 ":",
                 "node:parameter",
                 "The parameters that it may read and set",
+            ),
+            unasked: p.list(
+                "unasked",
+                "Names or patterns of the allowed commands that it may also call on an impulse.",
             ),
             moving: p
                 .list("moving", "Names or patterns of services and topics that move the robot."),

@@ -10,6 +10,8 @@ use crate::settings::ListenSettings;
 #[derive(Default)]
 pub struct Listener {
     utterances: Utterances,
+    /// Of the sound that has the robot's voice in it, and until a word that began in that has ended.
+    pieces: Option<Utterances>,
     is_robot_speaking: bool,
     last_spoke: Option<Instant>,
     requests: Option<u64>,
@@ -23,12 +25,15 @@ pub struct Listener {
 
 pub struct Utterance {
     pub sound: Sound,
+    pub ended: Instant,
     follows_answer: bool,
 }
 
 #[derive(Default)]
 pub struct Heard {
     pub utterances: Vec<Utterance>,
+    /// Only a stop word counts in these.
+    pub pieces: Vec<Utterance>,
     /// Someone has begun to speak over the robot.
     pub interrupts: bool,
 }
@@ -76,13 +81,31 @@ impl Listener {
         };
         let (follows_answer, was_overlapping) = (self.follows_answer, self.is_overlapping);
         self.is_overlapping = self.is_robot_speaking && self.is_someone_speaking();
+        let utterance = |sound| Utterance { sound, ended: now, follows_answer };
         Heard {
-            utterances: sounds
-                .into_iter()
-                .map(|sound| Utterance { sound, follows_answer })
-                .collect(),
+            utterances: sounds.into_iter().map(utterance).collect(),
+            pieces: self.cut_pieces(sound, now, settings).into_iter().map(utterance).collect(),
             interrupts: self.is_overlapping && !was_overlapping,
         }
+    }
+
+    fn cut_pieces(
+        &mut self,
+        sound: Option<&Sound>,
+        now: Instant,
+        settings: &ListenSettings,
+    ) -> Vec<Sound> {
+        let is_deaf = self.is_deaf(now, settings);
+        let Some(mut cutter) = self.pieces.take().or_else(|| is_deaf.then(Utterances::in_pieces))
+        else {
+            return Vec::new();
+        };
+        let Some(sound) = sound else { return cutter.finish().into_iter().collect() };
+        let pieces = cutter.push(sound, settings);
+        if is_deaf || (cutter.is_someone_speaking() && pieces.is_empty()) {
+            self.pieces = Some(cutter);
+        }
+        pieces
     }
 }
 

@@ -16,6 +16,9 @@ const LEAD_IN: usize = 30;
 const BACKGROUND: usize = 90;
 const MODULATION: f64 = 1.7;
 const LONGEST: Duration = Duration::from_secs(25);
+/// In which a stop word is looked for. Each begins with so much of the last that no word is only cut in two.
+const PIECE: Duration = Duration::from_millis(2500);
+const SHARED_FRAMES: usize = 50;
 
 struct Frame {
     samples: Vec<i16>,
@@ -31,9 +34,15 @@ pub struct Utterances {
     frames: VecDeque<Frame>,
     loudness: VecDeque<f64>,
     is_speaking: bool,
+    is_in_pieces: bool,
 }
 
 impl Utterances {
+    /// One that waits for no pause.
+    pub fn in_pieces() -> Self {
+        Self { is_in_pieces: true, ..Self::default() }
+    }
+
     pub fn is_someone_speaking(&self) -> bool {
         self.is_speaking
     }
@@ -41,7 +50,7 @@ impl Utterances {
     /// The utterances that `sound` ends.
     pub fn push(&mut self, sound: &Sound, settings: &ListenSettings) -> Vec<Sound> {
         if sound.rate != self.rate {
-            *self = Self { rate: sound.rate, ..Self::default() };
+            *self = Self { rate: sound.rate, is_in_pieces: self.is_in_pieces, ..Self::default() };
         }
         self.unframed.extend(&sound.samples);
         let length = (FRAME * self.rate).as_secs() as usize;
@@ -51,9 +60,15 @@ impl Utterances {
 
     /// Ends what is being said, because no more of it will be heard.
     pub fn finish(&mut self) -> Option<Sound> {
-        let frames = Vec::from(std::mem::take(&mut self.frames));
-        (std::mem::take(&mut self.is_speaking) && !is_steady(&frames)).then(|| Sound {
-            samples: frames.into_iter().flat_map(|frame| frame.samples).collect(),
+        let sound = self.sound();
+        (self.frames, self.is_speaking) = Default::default();
+        sound
+    }
+
+    fn sound(&mut self) -> Option<Sound> {
+        let frames = self.frames.make_contiguous();
+        (self.is_speaking && !is_steady(frames)).then(|| Sound {
+            samples: frames.iter().flat_map(|frame| &frame.samples).copied().collect(),
             rate: self.rate,
         })
     }
@@ -76,9 +91,16 @@ impl Utterances {
             return None;
         }
         let silent = self.frames.iter().rev().take_while(|frame| !frame.is_voiced).count();
-        let has_ended =
-            FRAME * silent as u32 >= settings.pause || FRAME * self.frames.len() as u32 >= LONGEST;
-        if has_ended { self.finish() } else { None }
+        let length = FRAME * self.frames.len() as u32;
+        if FRAME * silent as u32 >= settings.pause || length >= LONGEST {
+            self.finish()
+        } else if self.is_in_pieces && length >= PIECE {
+            let piece = self.sound();
+            self.frames.drain(..self.frames.len() - SHARED_FRAMES);
+            piece
+        } else {
+            None
+        }
     }
 }
 
@@ -114,7 +136,11 @@ mod tests {
     }
 
     fn heard(parts: &[Vec<i16>]) -> Vec<Duration> {
-        let (mut utterances, voice) = (Utterances::default(), settings::<VoiceSettings>(json!({})));
+        heard_by(Utterances::default(), parts)
+    }
+
+    fn heard_by(mut utterances: Utterances, parts: &[Vec<i16>]) -> Vec<Duration> {
+        let voice = settings::<VoiceSettings>(json!({}));
         let push = |chunk: &[i16]| {
             utterances.push(&Sound { samples: chunk.into(), rate: RATE }, &voice.listen)
         };
@@ -159,6 +185,15 @@ mod tests {
             heard(&[noise(1, 50), sentence.clone(), noise(2, 50), spoken("Stop"), noise(2, 50)]);
         assert_eq!(lengths.len(), 2);
         assert!(lengths[0] > Sound { samples: sentence, rate: RATE }.duration());
+    }
+
+    #[test]
+    fn pieces_are_short_and_overlap() {
+        let talk = [spoken(&"and so it goes on ".repeat(10)), noise(2, 0)];
+        let (whole, pieces) = (heard(&talk), heard_by(Utterances::in_pieces(), &talk));
+        assert!(pieces.iter().all(|length| *length <= PIECE + FRAME));
+        let shared = FRAME * (SHARED_FRAMES * (pieces.len() - 1)) as u32;
+        assert!(pieces.iter().sum::<Duration>() + FRAME >= whole[0] + shared);
     }
 
     #[test]

@@ -13,12 +13,16 @@ use protocol::{Refusal, guests::Form};
 use script::{Reminder, When};
 use serde_json::{Value, json};
 
+use crate::caller::Reach;
+
 const TIME_FORMS: &str = r#"Use "07:30", or an ISO 8601 time such as "2030-01-31T07:30"."#;
 /// The wall clock has been set if it has moved this many seconds more or less than the steady one.
 const JUMP: i64 = 3;
 const DAY: i64 = 86_400;
 /// A script cannot judge whether it is still wanted, as the model can.
-const STALE_SECONDS: i64 = 300;
+pub const STALE: Duration = Duration::from_secs(300);
+/// Whoever says stop also means what they have asked for within this many seconds from now.
+const IMMINENT: i64 = 300;
 
 #[derive(Clone)]
 pub struct Clocks {
@@ -31,6 +35,8 @@ pub struct Due {
     pub id: i64,
     pub text: String,
     pub is_stale: bool,
+    pub is_grounded: bool,
+    pub limit: Reach,
     cause: String,
 }
 
@@ -46,6 +52,8 @@ pub struct Agenda {
     entries: Vec<Schedule>,
     /// By id, those that were set for a length of time in this run, and its end on the steady clock.
     timers: BTreeMap<i64, Duration>,
+    /// By id, what some may do at most when they next come.
+    limits: BTreeMap<i64, Reach>,
     senses: Senses,
     /// How far the wall clock was ahead of the steady one.
     offset: Option<i64>,
@@ -170,7 +178,23 @@ impl Agenda {
 
     pub fn remove(&mut self, id: i64) -> bool {
         self.timers.remove(&id);
+        self.limits.remove(&id);
         self.entries.extract_if(.., |entry| entry.id == id).count() > 0
+    }
+
+    pub fn limit(&mut self, id: i64, limit: Reach) {
+        let reach = self.limits.entry(id).or_insert(Reach::FULL);
+        *reach = reach.within(limit);
+    }
+
+    /// After a stop, those that are due or nearly so, and every follow-up, still come but move nothing.
+    pub fn hold_still(&mut self, clocks: &Clocks) {
+        let is_meant = |entry: &&Schedule| {
+            let horizon = clocks.seconds() + if entry.daily.is_some() { 0 } else { IMMINENT };
+            entry.is_follow_up || entry.due.is_some_and(|due| due <= horizon)
+        };
+        let meant: Vec<_> = self.entries.iter().filter(is_meant).map(|entry| entry.id).collect();
+        meant.into_iter().for_each(|id| self.limit(id, Reach::STILL));
     }
 
     /// Returns the ids and new times of those whose time has changed.
@@ -210,7 +234,7 @@ impl Agenda {
             None => entry.due.is_some_and(|due| due <= clocks.seconds()),
         };
         let has_form = |entry: &&Schedule| entry.is_script == (form == Form::Script);
-        let Schedule { id, text, due, event, .. } =
+        let Schedule { id, text, due, event, is_grounded, .. } =
             self.entries.iter().filter(has_form).filter(has_come).min_by_key(|entry| entry.due)?;
         let cause = event
             .as_ref()
@@ -222,10 +246,14 @@ impl Agenda {
             seconds @ ..172_800 => format!(", {} hours ago, so you are late", seconds / 3600),
             seconds => format!(", {} days ago, so you are late", seconds / DAY),
         };
+        let is_stale = seconds_late > STALE.as_secs() as i64;
         Some(Due {
             id: *id,
             text: text.clone(),
-            is_stale: seconds_late > STALE_SECONDS,
+            is_stale,
+            // Nobody expects the robot to set off any more.
+            is_grounded: *is_grounded || is_stale,
+            limit: self.limits.get(id).copied().unwrap_or(Reach::FULL),
             cause: cause + &late,
         })
     }
@@ -237,6 +265,7 @@ impl Agenda {
             .daily
             .as_ref()
             .and_then(|time| clocks.next(time.parse().ok()?, clocks.seconds().max(entry.due?)));
+        self.limits.remove(&id);
         match next {
             Some(due) => self.set_due(id, due),
             None => _ = self.remove(id),

@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use memory::Origin;
 use model::{Failure, FailureKind, MAX_RETRY_DELAY};
 use protocol::guests::ScriptOutput;
 
-use super::{CallerId, Performed, Trouble, task::Attempt};
+use super::{CallerId, Performed, Progress, Request, Trouble, task::Attempt};
+use crate::caller::Rights;
 
 pub struct Cycle {
     /// Its first caller's.
@@ -14,11 +14,13 @@ pub struct Cycle {
     /// The program that it serves, if any.
     pub source: Option<String>,
     pub script_errors: Vec<String>,
-    pub origin: Origin,
+    pub rights: Rights,
+    /// Of the latest request that it serves.
+    pub asked: Instant,
     pub cancelled: Option<&'static str>,
     pub ending: Result<(), Trouble>,
     pub has_stepped: bool,
-    pub has_acted: bool,
+    pub progress: Progress,
     /// Since anyone last spoke.
     pub iterations: usize,
     pub wants_look: bool,
@@ -53,16 +55,17 @@ pub enum Next {
 }
 
 impl Cycle {
-    pub fn new(id: CallerId, origin: Origin) -> Self {
+    pub fn new(first: &Request) -> Self {
         Self {
-            id,
+            id: first.caller,
             source: None,
             script_errors: Vec::new(),
-            origin,
+            rights: first.rights,
+            asked: first.asked,
             cancelled: None,
             ending: Ok(()),
             has_stepped: false,
-            has_acted: false,
+            progress: Progress::Thinking,
             iterations: 0,
             wants_look: false,
             unanswered: Vec::new(),

@@ -1,19 +1,24 @@
 //! What the mind is told, and what it has done in return.
 
-use memory::Origin;
+use std::time::Instant;
+
 use model::Failure;
 
 use super::{
-    Answer, CallerId, Request, Unfinished,
+    Answer, CallerId, Estop, Progress, Request, Unfinished,
     task::{Attempt, GoalState, Summary},
 };
-use crate::{robot::Activity, session::ScriptReport};
+use crate::{caller::Rights, robot::Activity, session::ScriptReport};
 
 pub enum Event {
     Request(Request),
-    /// Words that were not meant for the robot.
-    Overheard(String),
+    /// Words that were not meant for the robot, and when they were said.
+    Overheard(String, Instant),
     Withdraw(CallerId),
+    /// Ends all that was asked before that moment, for good.
+    Stop(&'static str, Instant),
+    Estop(Estop),
+    /// Ends what is running or waiting. A job comes again.
     Cancel(&'static str),
     Pause(bool),
     /// No cycle is to begin until the matching `Release`.
@@ -25,8 +30,8 @@ pub enum Event {
     Tick,
 
     // As a reply is carried out.
-    /// A sentence or a script is about to begin.
-    Acting,
+    /// Before it happens, since the mind may yet interrupt it.
+    Reached(Progress),
     Spoke(String),
     Felt(String),
     Goal(GoalState, String),
@@ -50,6 +55,8 @@ pub enum Effect {
     /// Ends the running job, and its speech.
     Interrupt,
     Hush,
+    /// Ends any move, also one that another node began.
+    Halt,
     /// Compacts the history if enough of it has gathered, beside the jobs.
     Compact,
     StopCompacting,
@@ -67,9 +74,9 @@ pub enum Effect {
 pub enum Job {
     Step(Step),
     /// A guest's or a scheduled one, with no model call.
-    Script(String, Origin),
+    Script(String, Rights),
     /// Empties the prompt's history, for a model whose context is full.
-    MakeRoom(Origin),
+    MakeRoom(Rights),
     /// Says any last words, and waits until all has been heard.
     Finish(Option<String>),
 }
@@ -80,7 +87,7 @@ pub struct Step {
     pub cycle: CallerId,
     /// The program whose words these are, if any.
     pub source: Option<String>,
-    pub origin: Origin,
+    pub rights: Rights,
     pub is_first: bool,
     /// Words that no reply has answered yet.
     pub heard: Vec<String>,

@@ -1,7 +1,11 @@
 //! Who is waiting for an answer, and who is being served.
 
+use std::time::Instant;
+
 use memory::Origin;
 use protocol::guests::{Form, ScriptOutput};
+
+use crate::caller::{Reach, Rights, Turn};
 
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 const MAX_SOURCE_BYTES: usize = 100;
@@ -13,6 +17,9 @@ pub struct Request {
     pub form: Form,
     pub text: String,
     pub origin: Origin,
+    pub rights: Rights,
+    /// When it was sent or spoken, which may be well before it came.
+    pub asked: Instant,
     pub if_busy: IfBusy,
     /// One that does not, such as a topic's, is told only of a refusal.
     pub wants_answer: bool,
@@ -29,17 +36,23 @@ pub struct Source {
 
 impl Request {
     /// `brain` gives it its caller.
-    pub fn new(form: Form, text: String, origin: Origin) -> Self {
+    pub fn new(form: Form, text: String, rights: Rights, asked: Instant) -> Self {
         Self {
             caller: CallerId(0),
             form,
             text,
-            origin,
+            origin: rights.origin(),
+            rights,
+            asked,
             if_busy: IfBusy::Wait,
             wants_answer: true,
             source: None,
             title: None,
         }
+    }
+
+    pub fn within(self, limit: Reach) -> Self {
+        Self { rights: self.rights.within(limit), ..self }
     }
 
     pub fn interrupts(&self) -> bool {
@@ -59,6 +72,7 @@ pub struct Answer {
     pub script_errors: Vec<String>,
     /// The id under which its calls are traced; `None` if it was never begun.
     pub cycle: Option<CallerId>,
+    pub progress: Progress,
     pub ending: Result<(), Unfinished>,
 }
 
@@ -69,9 +83,21 @@ impl Answer {
             output: ScriptOutput::default(),
             script_errors: Vec::new(),
             cycle: None,
+            progress: Progress::Thinking,
             ending,
         }
     }
+}
+
+/// The furthest that a cycle has gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Thinking,
+    Speaking,
+    /// It has begun a script or an animation.
+    Acting,
+    /// It has called on another node, which may have done what must not be done twice.
+    Commanding,
 }
 
 /// Why a request was not carried out, with the cause and the cure.
@@ -103,11 +129,11 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    /// `running` is whose cycle it finds.
+    /// `running` is the turn of the cycle that it finds.
     pub fn add(
         &mut self,
         request: Request,
-        running: Option<Origin>,
+        running: Option<Turn>,
         script_bytes: usize,
     ) -> Result<(), Unfinished> {
         let text = request.text.trim();
@@ -134,12 +160,11 @@ impl Inbox {
             );
             return Err(Unfinished::Refused(message));
         }
-        let mut ahead = running.into_iter().chain(self.waiting.iter().map(|other| other.origin));
-        let is_busy = match request.origin {
-            Origin::Robot | Origin::Errand => ahead.next().is_some(),
-            Origin::Person => {
-                request.if_busy == IfBusy::Refuse && ahead.any(|origin| origin == Origin::Person)
-            }
+        let mut ahead =
+            running.into_iter().chain(self.waiting.iter().map(|other| other.rights.turn));
+        let is_busy = match request.rights.turn {
+            Turn::WhenIdle => ahead.next().is_some(),
+            turn => request.if_busy == IfBusy::Refuse && ahead.any(|other| other >= turn),
         };
         if is_busy {
             return Err(Unfinished::Busy(
@@ -164,10 +189,12 @@ impl Inbox {
         self.waiting.first()
     }
 
-    /// All the people who are waiting, who from now on share the running cycle's answer.
-    pub fn serve_people(&mut self) -> Vec<Request> {
-        let people: Vec<_> =
-            self.waiting.extract_if(.., |request| !request.is_served_alone()).collect();
+    /// The people who are waiting with these `rights`, who from now on share the running cycle's answer.
+    pub fn serve_people(&mut self, rights: Rights) -> Vec<Request> {
+        let shares = |request: &Request| !request.is_served_alone();
+        let other = self.waiting.iter().position(|next| shares(next) && next.rights != rights);
+        let alike = ..other.unwrap_or(self.waiting.len());
+        let people: Vec<_> = self.waiting.extract_if(alike, |request| shares(request)).collect();
         people.into_iter().map(|request| self.serve(request)).collect()
     }
 

@@ -4,6 +4,8 @@ mod compaction;
 mod cycle;
 mod events;
 mod inbox;
+mod intake;
+mod stops;
 pub mod task;
 #[cfg(test)]
 mod tests;
@@ -14,16 +16,23 @@ use compaction::Schedule;
 use cycle::{Cycle, Next};
 pub use events::{Effect, Event, Job, Performed, Step, Stepped, Trouble};
 use inbox::Inbox;
-pub use inbox::{Answer, CallerId, IfBusy, Request, Source, Unfinished};
+pub use inbox::{Answer, CallerId, IfBusy, Progress, Request, Source, Unfinished};
+pub use intake::{SPOKEN_TO, TOLD_TO_STOP};
 use memory::Origin;
-use protocol::{guests::Form, keywords, states::BrainState};
+use protocol::{guests::Form, states::BrainState};
+pub use stops::Estop;
+use stops::Stops;
 use support::text;
-use task::Task;
+use task::{GoalState, Task};
 
-use crate::{robot::Activity, session::ScriptReport, settings::BrainSettings};
+use crate::{
+    caller::{Caller, Reach, Rights},
+    robot::Activity,
+    session::ScriptReport,
+    settings::BrainSettings,
+};
 
 /// A reply may hold any number of scripts.
-pub const OVERTAKEN: &str = "A more urgent request has come.";
 const MAX_RESULTS: usize = 8;
 const MAX_SCRIPT_ERRORS: usize = 32;
 const MAX_TOLD_SCRIPT_BYTES: usize = 1000;
@@ -32,6 +41,9 @@ const MAX_MISSED_BYTES: usize = 16 << 10;
 pub struct Mind {
     /// How many requests in words there have been, from people and from programs.
     pub words_heard: u64,
+    /// How often it has been told to stop. What was begun before one is not taken up again.
+    pub halts: u64,
+    pub stops: Stops,
     inbox: Inbox,
     task: Task,
     work: Work,
@@ -62,6 +74,8 @@ impl Mind {
             work: Work::Idle,
             holds: 1,
             words_heard: 0,
+            halts: 0,
+            stops: Stops::default(),
             results: Vec::new(),
             compaction: Schedule::default(),
             standing: BrainState { paused: is_paused, ..BrainState::default() },
@@ -73,7 +87,9 @@ impl Mind {
     pub fn handle(&mut self, event: Event, now: Instant, settings: &BrainSettings) -> Vec<Effect> {
         match event {
             Event::Request(request) => self.take(request, now, settings),
-            Event::Overheard(text) => _ = self.stop_if_told_to(&text, settings),
+            Event::Overheard(text, said) => _ = self.heed(&text, said, Progress::Acting, settings),
+            Event::Stop(why, at) => self.stop(why, at),
+            Event::Estop(estop) => self.hear_estop(estop, now),
             Event::Withdraw(caller) => self.withdraw(caller),
             Event::Cancel(why) => self.cancel(why),
             Event::Pause(is_paused) => self.pause(is_paused),
@@ -81,12 +97,15 @@ impl Mind {
             Event::Release => self.holds = self.holds.saturating_sub(1),
             Event::Forget => (self.results, self.standing.emotion) = Default::default(),
             Event::Felt(emotion) => self.standing.emotion = emotion,
-            Event::Acting => self.cycle().map_or((), |cycle| cycle.has_acted = true),
+            Event::Reached(progress) => self.reach(progress),
             Event::Spoke(sentence) => self.cycle().map_or((), |cycle| cycle.spoken.push(sentence)),
             Event::Goal(state, text) => {
                 self.report(Activity::Goal, format!("{state}: {text}"));
-                let is_asked = self.origin().is_some_and(|origin| origin != Origin::Robot);
-                self.task.set_goal(state, text, is_asked, now);
+                let reach = self.rights().map_or(Reach::TALK, |rights| rights.reach);
+                // A later turn would go on with it, with the rights that this one was denied.
+                if reach.mandate.is_some() || state != GoalState::Active {
+                    self.task.set_goal(state, text, reach == Reach::FULL, now);
+                }
             }
             Event::ScriptPrinted(output) => {
                 self.note(format!("Script output: {}", output.trim_end()))
@@ -127,21 +146,24 @@ impl Mind {
         work.into_iter().chain(self.compaction.deadline()).min()
     }
 
-    /// On whose word the running cycle is.
-    pub fn origin(&self) -> Option<Origin> {
+    /// The running cycle's.
+    pub fn rights(&self) -> Option<Rights> {
         match &self.work {
-            Work::Answering(cycle) => Some(cycle.origin),
+            Work::Answering(cycle) => Some(cycle.rights),
             Work::Idle | Work::GivingUp => None,
         }
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.origin().is_some() || self.inbox.first().is_some()
+    pub fn origin(&self) -> Option<Origin> {
+        self.rights().map(Rights::origin)
     }
 
-    /// Whether what is running is a guest's script, and not the model's or a scheduled one.
-    pub fn has_guest(&self) -> bool {
-        matches!(&self.work, Work::Answering(cycle) if cycle.script.is_some() && !cycle.origin.is_own())
+    pub fn is_busy(&self) -> bool {
+        self.rights().is_some() || self.inbox.first().is_some()
+    }
+
+    pub fn is_interrupted(&self) -> bool {
+        matches!(&self.work, Work::Answering(cycle) if cycle.cancelled.is_some())
     }
 
     pub fn is_serving(&self, caller: CallerId) -> bool {
@@ -152,10 +174,13 @@ impl Mind {
         self.holds > 0 || self.standing.paused
     }
 
-    /// On whose behalf the goal would be taken up.
-    pub fn goals_origin(&self) -> Origin {
-        let is_asked = self.task.goal.as_ref().is_some_and(|goal| goal.is_asked);
-        if is_asked { Origin::Errand } else { Origin::Robot }
+    /// Who would take the goal up.
+    pub fn goals_caller(&self) -> Caller {
+        if self.has_asked_goal() { Caller::Goal } else { Caller::Impulse }
+    }
+
+    fn has_asked_goal(&self) -> bool {
+        self.task.goal.as_ref().is_some_and(|goal| goal.is_asked)
     }
 
     pub fn emotion(&self) -> &str {
@@ -170,91 +195,9 @@ impl Mind {
         BrainState {
             busy: self.is_busy(),
             goal: self.task.goal.as_ref().map(|goal| goal.text.clone()).unwrap_or_default(),
-            goal_is_asked: self.goals_origin() == Origin::Errand,
+            goal_is_asked: self.has_asked_goal(),
             ..self.standing.clone()
         }
-    }
-
-    fn take(&mut self, request: Request, now: Instant, settings: &BrainSettings) {
-        let (caller, origin, interrupts) = (request.caller, request.origin, request.interrupts());
-        if origin.is_own() && self.standing.paused {
-            return self.answer([caller], Err(Unfinished::Busy("The robot is paused.")));
-        }
-        let is_speech = origin == Origin::Person && request.form == Form::Words;
-        self.words_heard += u64::from(is_speech);
-        // A model that is slow or down must not hold up a scheduled script.
-        let overtakes = origin.is_own() && request.form == Form::Script && self.is_only_musing();
-        let running = self.origin().filter(|_| !overtakes);
-        if is_speech && self.stop_if_told_to(&request.text, settings) {
-            self.answer([caller], Ok(()));
-        } else if let Err(refusal) = self.inbox.add(request, running, settings.script.source_bytes)
-        {
-            return self.answer([caller], Err(refusal));
-        } else if overtakes {
-            self.interrupt(OVERTAKEN);
-        } else if origin == Origin::Person {
-            self.dismiss(|request| request.origin.is_own(), "A person spoke.");
-            if self.origin().is_some_and(Origin::is_own) {
-                self.interrupt("A person spoke.");
-            } else if interrupts {
-                self.interrupt(OVERTAKEN);
-            }
-        }
-        if origin == Origin::Person {
-            self.last_request = now;
-            self.standing.requests += 1;
-        }
-    }
-
-    /// In a turn of its own in which it has yet to say or do anything.
-    fn is_only_musing(&self) -> bool {
-        matches!(&self.work, Work::Answering(cycle) if cycle.origin == Origin::Robot && cycle.script.is_none() && !cycle.has_acted)
-    }
-
-    fn stop_if_told_to(&mut self, text: &str, settings: &BrainSettings) -> bool {
-        let is_stop = keywords::is_stop(text, &settings.persona.name, &settings.stop_words);
-        if is_stop {
-            self.cancel("A person said stop.");
-            self.report(Activity::Request, text.trim());
-        }
-        is_stop
-    }
-
-    /// Takes one request back. If it is being served, that ends its cycle.
-    fn withdraw(&mut self, caller: CallerId) {
-        let why = "The request was cancelled by its caller.";
-        self.dismiss(|request| request.caller == caller, why);
-        if self.inbox.is_serving(caller) {
-            self.interrupt(why);
-        }
-    }
-
-    /// Ends all that is running or waiting. Nothing resumes.
-    fn cancel(&mut self, why: &'static str) {
-        self.interrupt(why);
-        self.dismiss(|_| true, why);
-        self.task = Task::default();
-        self.effects.push(Effect::Hush);
-    }
-
-    fn pause(&mut self, is_paused: bool) {
-        self.standing.paused = is_paused;
-        if is_paused {
-            self.cancel("The robot was paused.");
-        }
-        self.report(Activity::Event, if is_paused { "Paused." } else { "Resumed." });
-    }
-
-    fn interrupt(&mut self, why: &'static str) {
-        if let Some(cycle) = self.cycle() {
-            cycle.cancelled = Some(why);
-            self.effects.push(Effect::Interrupt);
-        }
-    }
-
-    fn dismiss(&mut self, is_meant: impl Fn(&Request) -> bool, why: &'static str) {
-        let callers = self.inbox.remove_waiting(is_meant);
-        self.answer(callers, Err(Unfinished::Cancelled(why)));
     }
 
     /// Starts whatever is due, and needs no job to end first.
@@ -262,10 +205,8 @@ impl Mind {
         let next = self.cycle().and_then(|cycle| cycle.retry_if_due(now));
         self.go_on(next, now, settings);
         if matches!(self.work, Work::Idle) && self.holds == 0 {
-            if let Some((id, origin)) =
-                self.inbox.first().map(|request| (request.caller, request.origin))
-            {
-                self.begin(Cycle::new(id, origin), now);
+            if let Some(cycle) = self.inbox.first().map(Cycle::new) {
+                self.begin(cycle, now);
             } else if self.task.deadline(&settings.goal).is_some_and(|deadline| now >= deadline)
                 && let Some(reason) = self.task.reason_to_give_up(&settings.goal, now)
             {
@@ -284,7 +225,7 @@ impl Mind {
             cycle.source = source.map(|source| source.name);
             if form == Form::Script {
                 cycle.script = Some(text.clone());
-                self.effects.push(Effect::Start(Job::Script(text, cycle.origin)));
+                self.effects.push(Effect::Start(Job::Script(text, cycle.rights)));
                 self.work = Work::Answering(Box::new(cycle));
                 return;
             }
@@ -312,7 +253,8 @@ impl Mind {
     fn after_script(&mut self, report: Option<ScriptReport>) {
         let Some(cycle) = self.cycle() else { return };
         let source = text::cut(cycle.script.as_deref().unwrap_or_default(), MAX_TOLD_SCRIPT_BYTES);
-        let runner = if cycle.origin.is_own() { "A schedule" } else { "Another program" };
+        let is_scheduled = cycle.rights.is_unasked() && cycle.source.is_none();
+        let runner = if is_scheduled { "A schedule" } else { "Another program" };
         let mut news =
             format!("{runner} ran this script on you. Do not repeat or resume it: {source}\n");
         match report {
@@ -337,11 +279,11 @@ impl Mind {
         match next {
             Next::Close => self.close(),
             Next::Step => self.step(now),
-            Next::MakeRoom => self.effects.push(Effect::Start(Job::MakeRoom(cycle.origin))),
+            Next::MakeRoom => self.effects.push(Effect::Start(Job::MakeRoom(cycle.rights))),
             Next::Wait(error) => self.report(Activity::Error, error),
             Next::Finish(ending) => {
                 let leaves_a_person_waiting =
-                    ending.is_err() && cycle.origin == Origin::Person && cycle.source.is_none();
+                    ending.is_err() && !cycle.rights.is_unasked() && cycle.source.is_none();
                 cycle.ending = ending;
                 let apology =
                     leaves_a_person_waiting.then(|| settings.phrases.model_failed.clone());
@@ -374,16 +316,17 @@ impl Mind {
     /// Takes in whatever has been sent since the last step, and starts the next.
     fn step(&mut self, now: Instant) {
         let Work::Answering(cycle) = &mut self.work else { return };
-        let people = if cycle.source.is_none() { self.inbox.serve_people() } else { Vec::new() };
-        for Request { caller, text, .. } in people {
+        let people =
+            if cycle.source.is_none() { self.inbox.serve_people(cycle.rights) } else { Vec::new() };
+        for Request { caller, text, asked, .. } in people {
             self.effects.push(Effect::Begun(caller, cycle.id));
-            self.effects.push(match cycle.origin {
-                Origin::Person => Effect::Heard(text.clone()),
-                Origin::Robot | Origin::Errand => Effect::Report(Activity::Impulse, text.clone()),
-            });
-            if cycle.origin == Origin::Person {
+            if cycle.rights.is_unasked() {
+                self.effects.push(Effect::Report(Activity::Impulse, text.clone()));
+            } else {
+                self.effects.push(Effect::Heard(text.clone()));
                 self.task.hear(now);
             }
+            cycle.asked = cycle.asked.max(asked);
             cycle.unanswered.push(text);
             cycle.iterations = 0;
         }
@@ -392,7 +335,7 @@ impl Mind {
         self.effects.push(Effect::Start(Job::Step(Step {
             cycle: cycle.id,
             source: cycle.source.clone(),
-            origin: cycle.origin,
+            rights: cycle.rights,
             is_first: !std::mem::replace(&mut cycle.has_stepped, true),
             heard: cycle.unanswered.clone(),
             results: cycle.told.clone(),
@@ -416,12 +359,12 @@ impl Mind {
         let ending = match (cycle.cancelled, cycle.ending) {
             (Some(why), _) => {
                 // A person who speaks over the robot's own turn has not called off their task.
-                if !cycle.origin.is_own() || self.goals_origin() == Origin::Robot {
+                if !cycle.rights.is_unasked() || !self.has_asked_goal() {
                     self.task = Task::default();
                 }
                 if cycle.script.is_none() {
                     self.note(format!(
-                        "Your last reply was stopped part-way. {why} Do not resume it."
+                        "Your last reply was stopped part-way. {why} Do not resume it unless you are asked to."
                     ));
                 }
                 self.report(Activity::Event, format!("Cancelled. {why}"));
@@ -440,7 +383,7 @@ impl Mind {
             (None, Err(trouble)) => {
                 self.standing.failures += 1;
                 self.standing.failures_in_a_row = self.standing.failures_in_a_row.saturating_add(1);
-                if cycle.origin == Origin::Person && !cycle.unanswered.is_empty() {
+                if !cycle.rights.is_unasked() && !cycle.unanswered.is_empty() {
                     let missed = text::cut(&cycle.unanswered.join("\n"), MAX_MISSED_BYTES);
                     self.note(format!("A fault kept you from hearing this earlier. Note it, but do not act on it now: {missed}"));
                 }
@@ -454,6 +397,7 @@ impl Mind {
             output: cycle.output,
             script_errors: cycle.script_errors,
             cycle: Some(cycle.id),
+            progress: cycle.progress,
             ending,
         };
         let callers = self.inbox.finish().into_iter();

@@ -7,6 +7,7 @@ use super::{
     task::{Attempt, GoalState},
     *,
 };
+use crate::caller::Caller::{self, Goal, Guest, Impulse, Person, Schedule as Scheduled};
 
 /// Plays `brain` on virtual time, and holds the mind to one job at a time and one answer each.
 struct Bench {
@@ -51,11 +52,12 @@ impl Bench {
     fn request(
         &mut self,
         text: &str,
-        origin: Origin,
+        who: Caller,
         if_busy: IfBusy,
         wants_answer: bool,
     ) -> CallerId {
         self.callers += 1;
+        self.now += Duration::from_micros(1);
         let caller = CallerId(self.callers);
         self.tell(Event::Request(Request {
             caller,
@@ -67,14 +69,15 @@ impl Bench {
             ..Request::new(
                 if text.ends_with(';') { Form::Script } else { Form::Words },
                 text.into(),
-                origin,
+                who.rights(&self.settings),
+                self.now,
             )
         }));
         caller
     }
 
     fn ask(&mut self, text: &str) -> CallerId {
-        self.request(text, Origin::Person, IfBusy::Wait, true)
+        self.request(text, if text.ends_with(';') { Guest } else { Person }, IfBusy::Wait, true)
     }
 
     fn pass(&mut self, seconds: u64) {
@@ -102,6 +105,10 @@ impl Bench {
         };
         self.tell(Event::Finished);
         last_words
+    }
+
+    fn rights(&self, caller: Caller) -> Rights {
+        caller.rights(&self.settings)
     }
 
     fn set_goal(&mut self) {
@@ -153,7 +160,7 @@ fn a_task_steps_until_it_stops_looking_and_is_answered_with_all_that_it_said() {
 fn words_sent_meanwhile_join_the_next_step_or_begin_the_next_cycle() {
     let mut bench = Bench::new(json!({}));
     let [first, second] = ["one", "two"].map(|text| bench.ask(text));
-    let hurried = bench.request("three", Origin::Person, IfBusy::Refuse, true);
+    let hurried = bench.request("three", Person, IfBusy::Refuse, true);
     assert!(bench.ending(hurried).contains("Busy"));
     bench.reply(look());
     let late = bench.ask("four");
@@ -170,7 +177,7 @@ fn words_sent_meanwhile_join_the_next_step_or_begin_the_next_cycle() {
 fn the_buffer_is_bounded_and_a_topics_words_leave_it_once_heard() {
     let mut bench = Bench::new(json!({}));
     for _ in 0..2 * inbox::MAX_CALLERS {
-        bench.request("and this", Origin::Person, IfBusy::Wait, false);
+        bench.request("and this", Person, IfBusy::Wait, false);
         bench.reply(look());
     }
     assert!(bench.answers.is_empty());
@@ -200,12 +207,14 @@ fn a_person_interrupts_an_errand_without_joining_it_or_ending_its_goal() {
     bench.set_goal();
     bench.reply(done());
     bench.finish();
-    let errand = bench.request("go on", bench.mind.goals_origin(), IfBusy::Refuse, true);
-    bench.request("hello", Origin::Person, IfBusy::Refuse, true);
-    assert_eq!(bench.reply(look()).origin, Origin::Errand);
+    let errand = bench.request("go on", bench.mind.goals_caller(), IfBusy::Refuse, true);
+    bench.request("hello", Person, IfBusy::Refuse, true);
+    assert_eq!(bench.reply(look()).rights, bench.rights(Goal));
     assert!(bench.ending(errand).contains("A person spoke"));
     let next = bench.reply(done());
-    assert!(next.origin == Origin::Person && next.heard == ["hello"] && next.task.goal.is_some());
+    assert!(
+        next.rights == bench.rights(Person) && next.heard == ["hello"] && next.task.goal.is_some()
+    );
 }
 
 #[test]
@@ -279,7 +288,7 @@ fn a_full_context_is_compacted_once_and_costs_no_step() {
     let caller = bench.ask("hello");
     for reply in [look(), failure(FailureKind::Overflow)] {
         bench.reply(failure(FailureKind::Overflow));
-        assert_eq!(bench.job.take(), Some(Job::MakeRoom(Origin::Person)));
+        assert_eq!(bench.job.take(), Some(Job::MakeRoom(bench.rights(Person))));
         bench.tell(Event::MadeRoom(Ok(true)));
         bench.reply(reply);
     }
@@ -320,7 +329,7 @@ fn a_small_model_compacts_only_between_requests() {
 fn a_hold_keeps_requests_waiting_and_a_pause_refuses_only_the_robots_own() {
     let mut bench = Bench::new(json!({}));
     bench.tell(Event::Pause(true));
-    let own = bench.request("bored", Origin::Robot, IfBusy::Refuse, true);
+    let own = bench.request("bored", Impulse, IfBusy::Refuse, true);
     assert!(bench.ending(own).contains("paused"));
     bench.tell(Event::Hold);
     bench.ask("hello");
@@ -349,7 +358,7 @@ fn whatever_happens_each_caller_is_answered_once() {
             }
             (2, _) => {
                 let text = ["bored", "ring();"][chance.usize(..2)];
-                bench.request(text, Origin::Robot, IfBusy::Refuse, true);
+                bench.request(text, Impulse, IfBusy::Refuse, true);
             }
             (3, _) => {
                 bench.tell(Event::Withdraw(CallerId(bench.callers.saturating_sub(chance.u64(..3)))))
@@ -381,7 +390,7 @@ fn a_script_waits_its_turn_runs_alone_and_is_told_to_the_model_afterwards() {
     let [first, script, second] = ["Hello.", "spin();", "And?"].map(|text| bench.ask(text));
     bench.reply(Performed::default());
     bench.finish();
-    assert_eq!(bench.job.take(), Some(Job::Script("spin();".into(), Origin::Person)));
+    assert_eq!(bench.job.take(), Some(Job::Script("spin();".into(), bench.rights(Guest))));
     bench.tell(Event::Withdraw(script));
     bench.tell(Event::RanScript(None));
 
@@ -397,23 +406,26 @@ fn a_script_waits_its_turn_runs_alone_and_is_told_to_the_model_afterwards() {
 
 #[test]
 fn a_scheduled_script_overtakes_only_an_own_turn_that_has_done_nothing() {
-    for (origin, has_acted, overtakes) in [
-        (Origin::Robot, false, true),
-        (Origin::Robot, true, false),
-        (Origin::Errand, false, false),
-        (Origin::Person, false, false),
+    for (who, has_acted, overtakes) in [
+        (Impulse, false, true),
+        (Impulse, true, false),
+        (Goal, false, false),
+        (Person, false, false),
     ] {
         let mut bench = Bench::new(json!({}));
-        let turn = bench.request("Think.", origin, IfBusy::Wait, true);
-        if has_acted {
-            bench.tell(Event::Acting);
+        let turn = bench.request("Think.", who, IfBusy::Wait, true);
+        if who == Goal {
+            bench.set_goal();
         }
-        let script = bench.request("ring();", Origin::Robot, IfBusy::Wait, true);
+        if has_acted {
+            bench.tell(Event::Reached(Progress::Speaking));
+        }
+        let script = bench.request("ring();", Scheduled, IfBusy::Wait, true);
         bench.reply(done());
         assert_eq!(bench.ending(turn).contains("Cancelled"), overtakes);
         assert_eq!(bench.ending(script).contains("Busy"), !overtakes);
-        assert_eq!(bench.job == Some(Job::Script("ring();".into(), Origin::Robot)), overtakes);
-        assert!(!bench.mind.has_guest());
+        let ring = Job::Script("ring();".into(), bench.rights(Scheduled));
+        assert_eq!(bench.job == Some(ring), overtakes);
     }
 }
 

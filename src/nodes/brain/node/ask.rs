@@ -1,10 +1,13 @@
 //! The ways to ask the robot and wait for its answer: two services, and an action.
 
-use std::{convert::Infallible, pin::pin, time::Duration};
+use std::{
+    convert::Infallible,
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use futures::StreamExt;
-use memory::Origin;
 use protocol::guests::Form;
 use r2r::{
     ActionServerGoalRequest,
@@ -13,7 +16,7 @@ use r2r::{
         srv::{Send, SendFrom},
     },
 };
-use ros::{Node, handle_each, serve};
+use ros::{Node, handle_each, serve_stamped};
 use tokio::{
     sync::Mutex,
     time::{MissedTickBehavior, interval},
@@ -21,7 +24,10 @@ use tokio::{
 use tracing::warn;
 
 use super::{RosBrain, verdict};
-use crate::mind::{Answer, Event, IfBusy, Request, Source, Unfinished};
+use crate::{
+    caller::Caller,
+    mind::{Answer, Event, IfBusy, Request, Source, Unfinished},
+};
 
 /// A client's default queue holds ten answers, so a whole burst's must not arrive together.
 const ANSWER_SPACING: Duration = Duration::from_millis(4);
@@ -35,16 +41,16 @@ pub async fn serve_send(node: &Node, brain: &RosBrain) -> Result<()> {
         pace.lock().await.tick().await;
         answer
     };
-    let send = async |Send::Request { text, fail_if_busy }| {
+    let send = async |Send::Request { text, fail_if_busy }, sent| {
         let if_busy = if fail_if_busy { IfBusy::Refuse } else { IfBusy::Wait };
         let Ask::Result { success, reply, error, outcome } =
-            result(answer(Request { if_busy, ..words(text) }).await);
+            result(answer(Request { if_busy, ..words(brain, text, sent) }).await);
         Send::Response { success, reply, error, outcome }
     };
-    let send_from = async |SendFrom::Request { text, source, interrupt }| {
+    let send_from = async |SendFrom::Request { text, source, interrupt }, sent| {
         let answer = answer(Request {
             source: Some(Source { name: source, interrupts: interrupt }),
-            ..words(text)
+            ..words(brain, text, sent)
         })
         .await;
         let script_errors = answer.script_errors.iter().map(|error| ros::string(error)).collect();
@@ -53,20 +59,19 @@ pub async fn serve_send(node: &Node, brain: &RosBrain) -> Result<()> {
         SendFrom::Response { success, reply, error, outcome, script_errors, request_id }
     };
     tokio::try_join!(
-        serve::<Send::Service>(node, "brain/send", send),
-        serve::<SendFrom::Service>(node, "brain/send_from", send_from)
+        serve_stamped::<Send::Service>(node, "brain/send", send),
+        serve_stamped::<SendFrom::Service>(node, "brain/send_from", send_from)
     )
     .map(drop)
 }
 
-/// A person's.
-pub fn words(text: String) -> Request {
-    Request::new(Form::Words, text, Origin::Person)
+pub fn words(brain: &RosBrain, text: String, asked: Instant) -> Request {
+    brain.request(Caller::Person, Form::Words, text, asked)
 }
 
 pub async fn serve_action(node: &Node, brain: &RosBrain) -> Result<Infallible> {
-    handle_each(node.action::<Ask::Action>("brain/ask").await?, async |(request, _)| {
-        if let Err(failure) = ask(node, brain, request).await {
+    handle_each(node.action::<Ask::Action>("brain/ask").await?, async |(request, sent)| {
+        if let Err(failure) = ask(node, brain, request, sent).await {
             warn!("Could not answer a goal on brain/ask: {failure:#}");
         }
     })
@@ -77,10 +82,11 @@ async fn ask(
     node: &Node,
     brain: &RosBrain,
     request: ActionServerGoalRequest<Ask::Action>,
+    sent: Instant,
 ) -> Result<()> {
     let (mut goal, mut cancels) = request.accept()?;
     let mut activities = brain.robot.feedback.subscribe();
-    let ticket = brain.submit(words(goal.goal.text.clone()));
+    let ticket = brain.submit(words(brain, goal.goal.text.clone(), sent));
     let (caller, mut is_cancelled) = (ticket.caller, false);
     let mut answered = pin!(ticket.answer());
     let answer = loop {

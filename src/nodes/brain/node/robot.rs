@@ -24,12 +24,13 @@ use protocol::{
 };
 use r2r::{autonomous_ai::msg, std_msgs::msg as std_msgs};
 use ros::{Erasable, Node, Publisher, published::SCENE_CHANGE, qos};
+use rustix::time::{ClockId, clock_gettime};
 use support::text;
 use tokio::sync::{broadcast, watch};
 use tracing::{error, info};
 
 use crate::{
-    agenda::Senses,
+    agenda::{Clocks, Senses},
     robot::{Activity, Bridge, Robot},
     settings::BrainSettings,
 };
@@ -39,7 +40,7 @@ const MAX_LOG_BYTES: usize = 2000;
 pub struct RosRobot {
     node: Node,
     settings: watch::Receiver<Arc<BrainSettings>>,
-    client: client::Robot,
+    pub client: client::Robot,
     scene_changes: Arc<AtomicU64>,
     activity: Erasable<msg::Activity>,
     pub feedback: broadcast::Sender<msg::Activity>,
@@ -77,6 +78,12 @@ impl RosRobot {
 
 impl Robot for RosRobot {
     type Mover = MotionClient;
+
+    fn clocks(&self) -> Clocks {
+        // Unlike `Instant`, it goes on while the computer sleeps.
+        let steady = Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default();
+        Clocks { wall: jiff::ZonedDateTime::now(), steady }
+    }
 
     async fn discover(&self) {
         self.client.discover().await;
@@ -173,7 +180,7 @@ impl Robot for RosRobot {
             Activity::Output => msg::Activity::OUTPUT as u8,
             Activity::Look => msg::Activity::LOOK as u8,
             Activity::Error | Activity::Fault => msg::Activity::ERROR as u8,
-            Activity::Impulse | Activity::Event => msg::Activity::EVENT as u8,
+            Activity::Impulse | Activity::Change | Activity::Event => msg::Activity::EVENT as u8,
         };
         let message =
             msg::Activity { stamp: self.node.clock.stamp(), kind, text: ros::string(text) };

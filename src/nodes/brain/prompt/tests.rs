@@ -4,7 +4,6 @@ use glam::{DVec2, UVec2};
 use memory::{Person, Sighting, Skill};
 use protocol::{
     commands::{BridgeState, Entry, FieldInfo, Reading},
-    movement::{AnimationInfo, Body, Calibration, JointRange},
     navigation::{Anchor, NavigatorState, Situation, Whereabouts},
     sight::{Snapshot, TileFacts},
 };
@@ -12,43 +11,7 @@ use space::Pose;
 use testing::settings;
 
 use super::*;
-use crate::{abilities::Pointing, robot::Bridge, scene::Sight};
-
-fn body() -> Body {
-    Body {
-        estopped: false,
-        last_stop: 0,
-        topics: Vec::new(),
-        problem: String::new(),
-        has_base: true,
-        can_arc: true,
-        can_strafe: false,
-        min_turn_radius: 0.0,
-        width: 0.36,
-        has_gimbal: true,
-        has_lights: true,
-        calibration: Calibration {
-            full_speed: 200.0,
-            low_speed: 75.0,
-            suggested_speed: 100.0,
-            full_degrees_per_second: 90.0,
-            low_degrees_per_second: 30.0,
-            cm_per_second: 20.0,
-        },
-        joints: vec![JointRange {
-            slides: false,
-            name: "neck".into(),
-            min: -1.0,
-            max: 1.0,
-            positive: "positive looks left".into(),
-        }],
-        animations: vec![AnimationInfo {
-            name: "wave".into(),
-            description: "Wave.".into(),
-            emotion: String::new(),
-        }],
-    }
-}
+use crate::{abilities::Pointing, robot::Bridge, scene::Sight, tests::fake::body};
 
 fn abilities() -> Abilities {
     let lamp = Entry {
@@ -93,7 +56,7 @@ fn abilities() -> Abilities {
 
 fn turn<'a>(heard: &'a [String], results: &'a [String], sight: Sight) -> Turn<'a> {
     Turn {
-        origin: Origin::Person,
+        rights: crate::caller::Caller::Person.rights(&testing::settings(json!({}))),
         heard,
         asked: "",
         source: None,

@@ -94,13 +94,13 @@ impl<R: Robot> Session<'_, R> {
         let (brain, settings) = (self.brain, self.brain.settings());
         let model =
             brain.models.captioner(&settings).unwrap_or_else(|| brain.models.main(&settings))?;
-        brain.check_budget(self.origin).await?;
+        brain.check_budget(self.rights.origin()).await?;
         let (meter, mut answer) = (Meter::default(), String::new());
         let asked = model
             .stream(&brain.prompts.is_it(close_up, words)?, &meter, |text| answer.push_str(text))
             .await;
         brain.ledger.request_tokens.update(|tokens| tokens + meter.tokens.get());
-        brain.account(&meter, self.origin).await?;
+        brain.account(&meter, self.rights.origin()).await?;
         match asked {
             // One that ran on to its limit has still answered.
             Err(failure) if failure.kind != FailureKind::BadReply => return Err(failure.into()),

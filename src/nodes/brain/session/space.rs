@@ -8,13 +8,13 @@ use protocol::{
     commands::BridgeCall,
     movement::Command,
     navigation::{Accomplished, Anchor, Errand, Permit, Pinned, Spot, Target},
-    requests::{DescribeSpots, FindPlace, Pin, Run, Situate, Unanswered},
+    requests::{DescribeSpots, FindPlace, Pin, Run, Unanswered},
     sight::Epoch,
 };
 use script::Destination;
 
 use super::Session;
-use crate::{reminders::clocks, robot::Robot};
+use crate::robot::Robot;
 
 impl<R: Robot> Session<'_, R> {
     pub(super) fn has_nav2(&self) -> bool {
@@ -22,7 +22,7 @@ impl<R: Robot> Session<'_, R> {
     }
 
     pub(super) async fn run_errand(&mut self, errand: Errand, time_left: Duration) -> Answer {
-        let (lease, mandate) = (self.hold.take().await?, self.brain.mandate(self.origin));
+        let (mandate, lease) = (self.mandate()?, self.hold.take().await?);
         let permit = Permit { lease, mandate, time_left, request: self.brain.state().requests };
         if self.moving_since.is_some() && !matches!(errand, Errand::LookAt(_)) {
             self.command(Command::Stop).await?;
@@ -55,14 +55,6 @@ impl<R: Robot> Session<'_, R> {
         }
     }
 
-    pub(super) async fn remember_place(&mut self, name: String) -> Answer {
-        let here = match self.has_nav2() {
-            true => None,
-            false => Some(self.brain.robot.ask_navigator(Situate {}).await?.here),
-        };
-        self.call_bridge(BridgeCall::Remember(name, here)).await
-    }
-
     pub(super) async fn saw(&self, name: String, target: Target) -> Result<(), Refusal> {
         let pin = Pin { target, wants_crop: self.brain.settings().keeps_crops };
         let Pinned { whereabouts, crop } = self.brain.robot.ask_navigator(pin).await?;
@@ -79,8 +71,10 @@ impl<R: Robot> Session<'_, R> {
     pub(super) async fn where_is(&self, words: String) -> Answer {
         let found = self.brain.memory.with(move |store| store.where_is(&words)).await?;
         let stored = found.iter().map(|sighting| sighting.at.clone()).collect();
-        let (mut spots, clocks) =
-            (self.brain.robot.ask_navigator(DescribeSpots { stored }).await?, clocks());
+        let (mut spots, clocks) = (
+            self.brain.robot.ask_navigator(DescribeSpots { stored }).await?,
+            self.brain.robot.clocks(),
+        );
         for (spot, Sighting { name, time, .. }) in
             spots.iter_mut().filter_map(|spot| spot.as_object_mut()).zip(found)
         {

@@ -7,6 +7,7 @@ use protocol::{
     commands,
     commands::{CommandKind, Entry, MCP_TOOL},
     movement::MAY_NOT_MOVE,
+    namespace::Names,
 };
 use ros::SILENCE;
 use serde_json::{Value, json};
@@ -65,6 +66,15 @@ impl Bridge {
                 text::cut(&known, 1000)
             )
         })
+    }
+
+    pub(super) async fn require_unasked(&self, skill: &str, command: &str) -> Result<()> {
+        let Entry { name, .. } = self.find(skill, command).await?;
+        ensure!(
+            Names::new(&self.node.namespace).match_any(&self.settings().unasked, &name),
+            "({skill:?}, {command:?}) can be called only when a person asks, since it is not under skill_bridge's unasked."
+        );
+        Ok(())
     }
 
     /// Checked before anything is prepared, and again just before it is sent.

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::VecDeque,
     convert::Infallible,
     path::Path,
     sync::Arc,
@@ -14,12 +15,10 @@ use model::{
     keys::{Keys, Trust},
 };
 use protocol::{
-    names::INPUT_TOPIC,
-    requests::{Cancel, Spend},
+    requests::{Hear, SpeakOver, Spend, Spoken},
     states::BrainState,
 };
-use r2r::std_msgs::msg as std_msgs;
-use ros::{Bus, Caller, Heartbeat, Node, published::OVERHEARD, qos};
+use ros::{Bus, Caller, Heartbeat, Node};
 use tokio::{
     io::AsyncReadExt,
     process::Command,
@@ -58,6 +57,9 @@ pub struct Hearing<'a> {
     pub changed: Notify,
     has_sound: Cell<bool>,
     untranscribed: Cell<usize>,
+    /// Of the sound under the robot's own voice. A slow transcriber gets the latest.
+    pieces: RefCell<VecDeque<Utterance>>,
+    has_piece: Notify,
     source_problem: RefCell<Option<String>>,
     transcriber_problem: RefCell<Option<String>>,
 }
@@ -83,6 +85,8 @@ impl<'a> Hearing<'a> {
             changed: Notify::new(),
             has_sound: Cell::default(),
             untranscribed: Cell::default(),
+            pieces: RefCell::default(),
+            has_piece: Notify::new(),
             source_problem: RefCell::default(),
             transcriber_problem: RefCell::default(),
         })
@@ -105,6 +109,7 @@ impl<'a> Hearing<'a> {
         let (utterances, waiting) = mpsc::channel(MAX_WAITING);
         tokio::select! {
             never = self.listen(&utterances) => match never {},
+            never = self.listen_for_stop() => match never {},
             result = self.pass_on(waiting) => result,
         }
     }
@@ -212,7 +217,12 @@ impl<'a> Hearing<'a> {
         );
         if heard.interrupts {
             self.speaker.hush();
-            self.caller.tell(Cancel {});
+            self.caller.tell(SpeakOver {});
+        }
+        for piece in heard.pieces {
+            self.pieces.borrow_mut().truncate(MAX_WAITING - 1);
+            self.pieces.borrow_mut().push_front(piece);
+            self.has_piece.notify_one();
         }
         for utterance in heard.utterances {
             match utterances.try_send(utterance) {
@@ -226,27 +236,46 @@ impl<'a> Hearing<'a> {
     }
 
     async fn pass_on(&self, mut utterances: mpsc::Receiver<Utterance>) -> Result<Infallible> {
-        let requests = self.node.publisher(INPUT_TOPIC, qos::reliable(10)).await?;
-        let overheard = OVERHEARD.publisher(self.node).await?;
         loop {
             let utterance = utterances.recv().await.context("Listening has ended")?;
-            match self.transcribe(&utterance.sound).await {
-                Ok(transcript) => {
-                    self.transcriber_problem.take();
-                    if let Some(data) = listener::words_in(&transcript) {
-                        let name = self.brain.get().unwrap_or_default().name;
-                        if utterance.is_for_the_robot(&data, &name, &self.settings().listen) {
-                            requests.send(&std_msgs::String { data });
-                        } else {
-                            info!("Heard speech without the robot's name in it.");
-                            overheard.send(&std_msgs::String { data });
-                        }
-                    }
+            self.tell_brain(&utterance, |text| {
+                let name = self.brain.get().unwrap_or_default().name;
+                if utterance.is_for_the_robot(text, &name, &self.settings().listen) {
+                    Spoken::ToTheRobot
+                } else {
+                    info!("Heard speech without the robot's name in it.");
+                    Spoken::ToOthers
                 }
-                Err(failure) => complain(&self.transcriber_problem, &failure),
-            }
+            })
+            .await;
             self.untranscribed.update(|count| count - 1);
             self.changed.notify_one();
+        }
+    }
+
+    /// Beside the requests, which must not wait behind the robot's own voice.
+    async fn listen_for_stop(&self) -> Infallible {
+        loop {
+            let Some(piece) = self.pieces.borrow_mut().pop_back() else {
+                self.has_piece.notified().await;
+                continue;
+            };
+            self.tell_brain(&piece, |_| Spoken::OverItsVoice { length: piece.sound.duration() })
+                .await;
+        }
+    }
+
+    async fn tell_brain(&self, utterance: &Utterance, judge: impl Fn(&str) -> Spoken) {
+        let told = async {
+            if let Some(text) = listener::words_in(&self.transcribe(&utterance.sound).await?) {
+                let (spoken, age) = (judge(&text), utterance.ended.elapsed());
+                self.caller.ask(Hear { text, spoken, age }).await?;
+            }
+            anyhow::Ok(())
+        };
+        match told.await {
+            Ok(()) => drop(self.transcriber_problem.take()),
+            Err(failure) => complain(&self.transcriber_problem, &failure),
         }
     }
 

@@ -1,0 +1,101 @@
+//! A script's calls that change what lasts: skills, places and schedules.
+
+use memory::{Skill, Timestamp};
+use protocol::{Answer, Refusal, commands::BridgeCall, movement::Mandate, requests::Situate};
+use script::{Reminder, When};
+use support::text;
+
+use super::Session;
+use crate::{
+    caller::{Changes, Commands},
+    reminders::{Maker, Secretary},
+    robot::{Activity, Robot},
+};
+
+const ONLY_A_PERSON: &str = "Skills, places and schedules can be changed only when a person asks.";
+const MAX_LOGGED_BYTES: usize = 200;
+
+impl<R: Robot> Session<'_, R> {
+    pub(super) async fn save_skill(&self, skill: Skill) -> Result<(), Refusal> {
+        self.require(Changes::WhatLasts)?;
+        let change = format!("Saved the skill {:?}.", skill.name);
+        self.brain.skills.save(skill).await.map(|()| self.log(&change))
+    }
+
+    pub(super) async fn forget_skill(&self, name: String) -> Result<(), Refusal> {
+        self.require(Changes::WhatLasts)?;
+        let change = format!("Removed the skill {name:?}.");
+        self.brain.skills.forget(name).await.map(|()| self.log(&change))
+    }
+
+    pub(super) async fn remember_place(&self, name: String) -> Result<(), Refusal> {
+        self.require(Changes::WhatLasts)?;
+        let here = match self.has_nav2() {
+            true => None,
+            false => Some(self.brain.robot.ask_navigator(Situate {}).await?.here),
+        };
+        let change = format!("Saved the place {name:?}.");
+        let call = BridgeCall::Remember(name, here);
+        self.brain.robot.call(call, false, |_| {}).await.map(|_| self.log(&change))
+    }
+
+    pub(super) async fn forget_place(&self, name: String) -> Result<(), Refusal> {
+        self.require(Changes::WhatLasts)?;
+        let change = format!("Removed the place {name:?}.");
+        self.brain
+            .robot
+            .call(BridgeCall::Forget(name), false, |_| {})
+            .await
+            .map(|_| self.log(&change))
+    }
+
+    pub(super) async fn schedule(&self, when: When, reminder: Reminder) -> Answer {
+        let is_daily = matches!(when, When::At { is_daily: true, .. });
+        // A follow-up may call every allowed command, so only a turn that may can make one.
+        let may_follow_up = !is_daily && self.rights.reach.commands == Commands::Allowed;
+        self.require(if may_follow_up { Changes::FollowUps } else { Changes::WhatLasts })?;
+        let maker = Maker {
+            is_job: self.rights.changes < Changes::WhatLasts,
+            may_travel: self.rights.reach.mandate == Some(Mandate::Asked),
+        };
+        let what = reminder.text.clone();
+        let id = Secretary(self.brain).add(when, reminder, maker).await?;
+        self.log(&format!("Made the schedule {id}: {what}"));
+        Ok(id.into())
+    }
+
+    pub(super) async fn cancel_schedule(&self, id: i64) -> Result<(), Refusal> {
+        let entry = Secretary(self.brain).entry(id);
+        let is_follow_up = entry.as_ref().is_some_and(|entry| entry.is_follow_up);
+        self.require(if is_follow_up { Changes::FollowUps } else { Changes::WhatLasts })?;
+        Secretary(self.brain).cancel(id).await?;
+        self.log(&format!("Removed the schedule {id}: {}", entry.unwrap_or_default().text));
+        Ok(())
+    }
+
+    /// So that a sign on a wall, read while nobody is there, can teach the robot nothing.
+    fn require(&self, changes: Changes) -> Result<(), Refusal> {
+        if self.rights.changes < changes {
+            Err(ONLY_A_PERSON.into())
+        } else {
+            self.require_learning()
+        }
+    }
+
+    /// The model's script may be any visitor's word.
+    pub(super) fn require_learning(&self) -> Result<(), Refusal> {
+        if self.brain.settings().visitors.may_teach || self.rights.is_owners_code {
+            Ok(())
+        } else {
+            Err("The owner has switched learning off, so nothing is kept or looked up.".into())
+        }
+    }
+
+    /// In the robot's own words, since the model need not tell of it.
+    fn log(&self, change: &str) {
+        let (brain, change) = (self.brain, text::cut(change, MAX_LOGGED_BYTES));
+        brain.robot.report(Activity::Change, &change);
+        brain.transcript.borrow_mut().remark(&change, false, Timestamp::now());
+        brain.changed.notify_waiters();
+    }
+}

@@ -1,0 +1,6 @@
+//! The whole of `brain` on virtual time, with a fake robot, and the test in the model's place.
+
+pub mod fake;
+mod jobs;
+mod rights;
+mod stops;

@@ -66,7 +66,7 @@ def lose_packets(percent):
 
 def isolate():
     """Keeps this process and its children off the user's robots, providers and stored keys."""
-    # LOCALHOST brings shared memory with it. A private network has only loopback anyway.
+    # A private network has only loopback anyway, and the probe then uses what most robots do.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET" if is_private() else "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = str(60 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]))
     for name in [name for name in os.environ if name.endswith("_API_KEY")]:

@@ -10,11 +10,11 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
-from autonomous_ai.msg import Activity
+from autonomous_ai.msg import Activity, BrainState
 from autonomous_ai.srv import SetVariable
 from std_msgs.msg import Bool
 
-from harness import Base, script, wait_for_more
+from harness import LATCHED, Base, script, wait_for_more
 from processes import wait_for
 from scripted_model import DROP
 
@@ -25,6 +25,12 @@ def reminders(model):
 
 def is_agenda_empty(robot):
     return "Result: []" in robot.run("Schedule.list()")
+
+
+def wait_until_idle(robot):
+    """A request that came sooner would interrupt the schedule, which would then come again."""
+    states = robot.listen(BrainState, "brain/state", LATCHED)
+    wait_for(lambda: states and not states[-1].busy, "the turn to end")
 
 
 def be_off_for(robot, days):
@@ -58,8 +64,8 @@ def test_a_reminder_comes_once_with_idle_mode_off_and_may_drive_but_not_teach(ro
     assert "the tea is ready" in model.requests[2].text
     assert model.requests[3].text.split("Go on.")[0].count("a person asks") == 1
     assert base.has_moved_since(0)
-    wait_for(lambda: "[]" in robot.run_as_guest("Schedule.list()").value, "it to be done")
-    assert len(reminders(model)) == 2
+    wait_until_idle(robot)
+    assert is_agenda_empty(robot) and len(reminders(model)) == 2
 
 
 def test_a_reminder_that_a_person_interrupts_comes_again(robot, model, start):
@@ -100,6 +106,7 @@ def test_one_that_came_due_while_off_and_paused_comes_once_and_late(robot, model
     assert not reminders(model)
     robot.pause(False)
     assert "3 days ago, so you are late" in wait_for(lambda: reminders(model), "the reminder")[0]
+    wait_until_idle(robot)
     wait_for_more(robot.bodies, 3)
     assert "T07:30:00" in robot.run("Schedule.list()") and len(reminders(model)) == 1
 
@@ -117,8 +124,10 @@ def test_events_and_comparisons_come_once(robot, model, start):
     assert not robot.errors and not reminders(model)
     is_there = True
     assert "person arrives" in wait_for(lambda: reminders(model), "the arrival")[0]
+    wait_until_idle(robot)
     robot.call(SetVariable, "brain/set_variable", name="battery", value='{"level": 0.1}')
     assert "Low." in wait_for(lambda: reminders(model)[1:], "the comparison")[0]
+    wait_until_idle(robot)
     wait_for_more(robot.bodies, 3)
     assert is_agenda_empty(robot) and len(reminders(model)) == 2
 
@@ -133,6 +142,7 @@ def test_a_function_runs_once_with_no_model_call_and_the_model_is_told(robot, mo
     start()
     run(robot, "Schedule.after(0.5, () => { Audio.say('Tea is ready.') })")
     wait_for(lambda: "Tea is ready." in robot.texts(Activity.SPEECH), "the function")
+    wait_until_idle(robot)
     wait_for_more(robot.bodies, 3)
     assert not model.requests
     assert is_agenda_empty(robot) and robot.texts(Activity.SPEECH).count("Tea is ready.") == 1

@@ -7,6 +7,7 @@ from autonomous_ai.msg import Usage
 from geometry_msgs.msg import TransformStamped
 from PIL import Image
 from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 
@@ -72,6 +73,26 @@ def test_the_composite_holds_the_last_four_of_a_stream_that_changes(robot, start
     tiles = [color(picture, x, y) for y in (0.25, 0.75) for x in (0.25, 0.75)]
     assert tiles == [(1, 1, 0), (0, 0, 1), (0, 1, 0), (1, 0, 0)] and picture.size == (1024, 576)
     assert color(picture, 0.5, 0.25) == (1, 0, 0) and color(picture, 0.55, 0.25) == (0, 0, 0)
+
+
+def test_a_visitor_leaves_the_composite_after_two_minutes(robot, start):
+    clock, frame = Clock(), encoded(Image.new("RGB", (320, 240), "lime"), "PNG")
+    clock.clock.sec = 1000
+    robot.publish(Clock, f"{robot.namespace}/clock", lambda: clock)
+    robot.publish(CompressedImage, "eye", lambda: frame)
+    robot.configure(perception={"use_sim_time": True, "camera": {"topic": "eye", "timeout": 10}})
+    robot.spawn("perception", [f"/clock:={robot.namespace}/clock"])
+    robot.start(motion={"base": {"cmd_vel_topic": ""}})
+
+    def tiles():
+        picture = seen(robot)
+        return picture and [color(picture), color(picture, x=0.75)]
+
+    wait_for(lambda: tiles() == [(0, 1, 0), (0, 0, 0)], "the visitor")
+    frame = encoded(Image.new("RGB", (320, 240), "blue"), "PNG")
+    wait_for(lambda: tiles() == [(0, 0, 1), (0, 1, 0)], "the empty room")
+    clock.clock.sec += 121
+    wait_for(lambda: tiles() == [(0, 0, 1), (0, 0, 0)], "the visitor's tile to go")
 
 
 def test_a_slow_upside_down_camera_gives_its_next_frame_the_right_way_up(robot, model, start):

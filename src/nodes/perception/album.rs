@@ -23,8 +23,8 @@ const MAX_SURVEY: usize = 12;
 const SAME_PLACE: f64 = 0.05;
 const SAME_WAY: f64 = 0.1;
 const SAME_SCENE: f64 = 0.05;
-/// A survey or a zoom is for the picture that follows it, not for some later request.
-const WISH_LIFE: Duration = Duration::from_secs(120);
+/// Nothing older is shown again, since whoever is in it may have left long ago.
+const LIFE: Duration = Duration::from_secs(120);
 
 /// A crop shows this many metres across, in this many pixels.
 const CROP: (f64, u32) = (0.8, 96);
@@ -93,7 +93,11 @@ pub struct Album {
 
 impl Album {
     pub fn take_wish(&mut self, now: Duration) -> Option<Wish> {
-        self.wish.take().filter(|(_, at)| now < *at + WISH_LIFE).map(|(wish, _)| wish)
+        let (mut wish, _) = self.wish.take().filter(|(_, at)| now < *at + LIFE)?;
+        if let Wish::Survey(shots) = &mut wish {
+            shots.retain(|shot| now < shot.at + LIFE);
+        }
+        Some(wish)
     }
 
     pub fn add_to_survey(&mut self, shot: Shot, is_first: bool) {
@@ -154,9 +158,10 @@ impl Album {
         Ok(Some(Jpeg(picture::jpeg(&picture::scale(&shot.image, area, UVec2::splat(CROP.1))?)?)))
     }
 
-    /// `shot` and the three latest that show something else, the newest top left.
+    /// `shot` and up to three recent ones that show something else, the newest top left.
     pub fn show_recent(&mut self, shot: Shot, ruler: Option<Ruler>) -> Result<Page> {
         let grid = Grid::new(&shot.image)?;
+        self.recent.retain(|(earlier, _)| shot.at < earlier.at + LIFE);
         self.recent.retain(|(earlier, its_grid)| {
             shot.slide_since(earlier)
                 .is_none_or(|slide| grid.since(its_grid, slide).mean(|_| true) > SAME_SCENE)
@@ -216,12 +221,30 @@ mod tests {
 
     use super::*;
 
-    fn show(album: &mut Album, width: u32, height: u32, color: [u8; 3]) -> RgbImage {
+    fn shot(image: RgbImage, seconds: u64) -> Shot {
         let (viewpoint, lens) = (Err("unknown".into()), Err("unknown".into()));
+        let at = Duration::from_secs(seconds);
+        Shot { image, area: Area::WHOLE, at, viewpoint, lens, depth: None }
+    }
+
+    fn show(album: &mut Album, width: u32, height: u32, color: [u8; 3]) -> RgbImage {
         let image = RgbImage::from_pixel(width, height, Rgb(color));
-        let shot =
-            Shot { image, area: Area::WHOLE, at: Duration::ZERO, viewpoint, lens, depth: None };
-        album.show_recent(shot, None).unwrap().image
+        album.show_recent(shot(image, 0), None).unwrap().image
+    }
+
+    #[test]
+    fn nothing_older_than_two_minutes_is_shown_again() {
+        let at = |seconds: u8| {
+            shot(RgbImage::from_pixel(64, 48, Rgb([seconds, 255 - seconds, 0])), seconds.into())
+        };
+        let times = |shots: &[Rc<Shot>]| Vec::from_iter(shots.iter().map(|shot| shot.at.as_secs()));
+        let mut album = Album::default();
+        let pages = [0, 70, 140].map(|seconds| album.show_recent(at(seconds), None).unwrap());
+        assert_eq!(pages.map(|page| times(&page.shots))[1..], [[70, 0], [140, 70]]);
+
+        [0, 70, 140].into_iter().for_each(|seconds| album.add_to_survey(at(seconds), seconds == 0));
+        let wish = album.take_wish(Duration::from_secs(141));
+        assert!(matches!(wish, Some(Wish::Survey(shots)) if times(&shots) == [70, 140]));
     }
 
     #[test]

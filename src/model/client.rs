@@ -1,6 +1,10 @@
 //! Makes the calls: HTTP, server-sent events, timeouts and retries.
 
-use std::{cell::RefCell, collections::BTreeMap, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    time::Duration,
+};
 
 use futures::{StreamExt, TryStreamExt};
 use reqwest::{
@@ -9,6 +13,7 @@ use reqwest::{
     multipart::{Form, Part},
     redirect,
 };
+use serde::Deserialize;
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use support::text;
@@ -20,7 +25,7 @@ use tracing::warn;
 
 use super::{
     Effort, End, Endpoint, Failure, FailureKind, Meter, Provider, Request, endpoint::Facts,
-    keys::Key, meter::Tally, optional::LeftOut, text_of,
+    keys::Key, meter::Tally, optional::LeftOut,
 };
 use crate::EndpointSettings;
 
@@ -31,11 +36,36 @@ pub const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// Ends a stream that only keeps itself alive.
 const MAX_CALL: Duration = Duration::from_secs(3600);
 const MAX_REPLY_BYTES: usize = 512 << 10;
-const MAX_BODY_BYTES: usize = 64 << 20;
+/// A stream passes through, but one of its events is held whole.
+const MAX_STREAM_BYTES: usize = 64 << 20;
+const MAX_EVENT_BYTES: usize = 1 << 20;
+/// A transcript, or an error.
+const MAX_ANSWER_BYTES: usize = 64 << 10;
+/// All of its pages. The longest lists, those of gateways, have about 1 MiB.
+const MAX_LIST_BYTES: usize = 4 << 20;
+const MAX_MODELS: usize = 2000;
+const MAX_NAME_BYTES: usize = 200;
 const TAIL_BYTES: usize = 16 << 10;
 const MAX_LIST_PAGES: usize = 20;
 /// Any model's context holds a message of this length.
 const SHORT_MESSAGE_BYTES: usize = 2000;
+
+/// A page of the list of models, in any provider's words.
+#[derive(Default, Deserialize)]
+struct Page {
+    data: Option<Vec<Listed>>,
+    models: Option<Vec<Listed>>,
+    has_more: Option<bool>,
+    last_id: Option<String>,
+    #[serde(rename = "nextPageToken")]
+    next_page: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    id: Option<Box<str>>,
+    name: Option<Box<str>>,
+}
 
 pub struct Client {
     connect_timeout: Duration,
@@ -174,7 +204,11 @@ impl Call<'_> {
             .fold(Form::new().part("file", file), |form, (name, value)| form.text(name, value));
         let response =
             self.send(self.request(Method::POST, "audio/transcriptions")?.multipart(form)).await?;
-        let answer: Value = serde_json::from_str(&self.read(response).await?).unwrap_or_default();
+        let answer = self.read(response, MAX_ANSWER_BYTES).await?;
+        if answer.len() >= MAX_ANSWER_BYTES {
+            return Err(too_long("The transcriber's answer", MAX_ANSWER_BYTES));
+        }
+        let answer: Value = serde_json::from_str(&answer).unwrap_or_default();
         answer["text"].as_str().map(str::to_owned).ok_or_else(|| {
             let no_text = Failure::new(
                 FailureKind::BadReply,
@@ -185,26 +219,29 @@ impl Call<'_> {
     }
 
     pub async fn list_models(&self) -> Result<Vec<String>, Failure> {
-        let (mut names, mut query) = (Vec::new(), String::new());
+        let (mut names, mut query, mut room) = (Vec::new(), String::new(), MAX_LIST_BYTES);
         for _ in 0..MAX_LIST_PAGES {
-            let body = async {
-                self.read(self.send(self.request(Method::GET, &format!("models{query}"))?).await?)
-                    .await
-            };
-            let page: Value = serde_json::from_str(&body.await?).unwrap_or_default();
-            let Some(models) = page["data"].as_array().or(page["models"].as_array()) else {
+            let response = self.send(self.request(Method::GET, &format!("models{query}"))?).await?;
+            let body = self.read(response, room).await?;
+            room = room.saturating_sub(body.len());
+            if room == 0 {
+                return Err(too_long("The list of models", MAX_LIST_BYTES));
+            }
+            let page: Page = serde_json::from_str(&body).unwrap_or_default();
+            let Some(models) = page.data.or(page.models) else {
                 let no_list = Failure::new(
                     FailureKind::Rejected,
                     "The model server sent no list. Check base_url.",
                 );
-                return Err(Failure::inside(&page).unwrap_or(no_list));
+                let error = serde_json::from_str(&text::cut(&body, MAX_ANSWER_BYTES));
+                return Err(Failure::inside(&error.unwrap_or_default()).unwrap_or(no_list));
             };
-            let ids =
-                models.iter().filter_map(|model| model["id"].as_str().or(model["name"].as_str()));
+            let ids = models.into_iter().filter_map(|model| model.id.or(model.name));
+            let ids = ids.filter(|id| id.len() <= MAX_NAME_BYTES).take(MAX_MODELS - names.len());
             names.extend(ids.map(|id| id.trim_start_matches("models/").to_owned()));
-            let (field, next) = match page["has_more"] == true {
-                true => ("after_id", text_of(&page["last_id"])),
-                false => ("pageToken", text_of(&page["nextPageToken"])),
+            let (field, next) = match page.has_more {
+                Some(true) => ("after_id", page.last_id.unwrap_or_default()),
+                _ => ("pageToken", page.next_page.unwrap_or_default()),
             };
             if next.is_empty() {
                 break;
@@ -253,16 +290,18 @@ impl Call<'_> {
     ) -> Result<(), Failure> {
         // Some servers put an error in a stream as bare JSON, which an event parser skips.
         let tail = RefCell::new(Vec::new());
-        let mut received = 0;
+        let (mut received, unparsed) = (0, Cell::new(0));
         let bytes = response.bytes_stream().inspect_ok(|chunk| {
             let mut tail = tail.borrow_mut();
             tail.extend_from_slice(chunk);
             let excess = tail.len().saturating_sub(TAIL_BYTES);
             tail.drain(..excess);
         });
-        let bounded = bytes.take_while(move |chunk| {
-            received += chunk.as_ref().map_or(0, |chunk| chunk.len());
-            std::future::ready(received <= MAX_BODY_BYTES)
+        let bounded = bytes.take_while(|chunk| {
+            let bytes = chunk.as_ref().map_or(0, |chunk| chunk.len());
+            received += bytes;
+            let held = unparsed.replace(unparsed.get() + bytes);
+            std::future::ready(received <= MAX_STREAM_BYTES && held <= MAX_EVENT_BYTES)
         });
         let mut events = std::pin::pin!(SseByteStream::new(bounded));
 
@@ -271,8 +310,13 @@ impl Call<'_> {
             let data = match timeout(self.silence, events.next()).await {
                 Ok(Some(Ok(event))) => event.data.unwrap_or_default(),
                 Err(_) if end.is_none() => return Err(self.silent(self.silence)),
+                _ if unparsed.get() > MAX_EVENT_BYTES && end.is_none() => {
+                    end = Some(End::TooLong);
+                    break;
+                }
                 _ => break,
             };
+            unparsed.set(0);
             if data.trim() == "[DONE]" {
                 end.get_or_insert(End::Complete);
                 break;
@@ -292,7 +336,7 @@ impl Call<'_> {
             if !is_blank && !event.text.is_empty() {
                 on_text(&event.text);
             }
-            refusal += &event.refusal;
+            refusal = text::cut(&(refusal + &event.refusal), 400);
             end = event.end.or(end);
             if event.is_last {
                 break;
@@ -301,11 +345,10 @@ impl Call<'_> {
 
         let bad_reply = |message: String| Err(Failure::new(FailureKind::BadReply, message));
         match end {
-            _ if !refusal.is_empty() => {
-                bad_reply(format!("The model refused: {}", text::cut(&refusal, 400)))
-            }
+            _ if !refusal.is_empty() => bad_reply(format!("The model refused: {refusal}")),
             None => Err(cut_off(&self.hide_key(&String::from_utf8_lossy(&tail.borrow())))),
             Some(End::Blocked(reason)) => {
+                let reason = text::cut(&reason, 100);
                 bad_reply(format!("The provider blocked the reply ({reason}). Reword the request."))
             }
             Some(End::TooLong) => bad_reply(
@@ -371,15 +414,16 @@ impl Call<'_> {
             return Ok(response);
         }
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let body = self.read(response).await.unwrap_or_default();
+        let body = self.read(response, MAX_ANSWER_BYTES).await.unwrap_or_default();
         Err(Failure::from_response(Some(status), &headers, &body))
     }
 
-    async fn read(&self, mut response: Response) -> Result<String, Failure> {
+    /// It stops soon after `max_bytes`.
+    async fn read(&self, mut response: Response, max_bytes: usize) -> Result<String, Failure> {
         let mut body = Vec::new();
         let read = async {
-            while let (Ok(Some(chunk)), true) =
-                (response.chunk().await, body.len() < MAX_BODY_BYTES)
+            while body.len() < max_bytes
+                && let Ok(Some(chunk)) = response.chunk().await
             {
                 body.extend_from_slice(&chunk);
             }
@@ -451,6 +495,11 @@ impl Call<'_> {
         let secret = self.key.as_ref().map(Key::reveal).filter(|key| key.len() >= 8);
         secret.map_or(text.into(), |key| text.replace(key, "[key]"))
     }
+}
+
+fn too_long(what: &str, max_bytes: usize) -> Failure {
+    let message = format!("{what} is longer than {} KiB. Check base_url.", max_bytes >> 10);
+    Failure::new(FailureKind::BadReply, message)
 }
 
 /// Why a stream ended early, going by its last bytes.

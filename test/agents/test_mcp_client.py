@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
+from harness import own_memory
 from processes import PROGRAMS, Process, free_port, wait_for
 
 HOUSE = [sys.executable, str(Path(__file__).with_name("house.py"))]
@@ -75,6 +77,24 @@ def test_tools_are_commands_and_a_failing_server_harms_nothing(robot, model, sta
     for name in ("mcp.house.command", "mcp.new.command"):
         refusal = robot.set_parameter("skill_bridge", name, ["sh"])
         assert not refusal.successful and "read-only" in refusal.reason
+
+
+@pytest.mark.parametrize("kind", ["pings", "pings, with no reading", "notifications", "log"])
+def test_a_server_that_floods_takes_neither_the_memory_nor_the_log(robot, start, kind):
+    flood = [sys.executable, str(Path(__file__).with_name("flood.py")), kind]
+    start(skill_bridge={"mcp": {"house": {"command": flood}}, "allow": ["house/*"]})
+    bridge = robot.nodes["skill_bridge"]
+    wait_for(lambda: "house/flood" in commands(robot), "the tool", 90)
+    before, [server] = own_memory(bridge), psutil.Process(bridge.popen.pid).children()
+    wait_for(lambda: call(robot, "flood") == "flooding", "the flood")
+    if "no reading" in kind:
+        robot.logged("skill_bridge", "faster than it takes the answers")
+        wait_for(lambda: not server.is_running(), "the server to be ended")
+    else:
+        enough = 3e6 if kind == "pings" else 30e6
+        wait_for(lambda: server.io_counters().write_chars > enough, "a long flood", 120)
+    assert own_memory(bridge) < before + 10e6 and len(bridge.log()) < 200_000
+    wait_for(lambda: call(robot, "flood") == "flooding", "another call", 90)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 //! Reaching one server, over either transport.
 
-use std::{env, sync::Arc, time::Duration};
+use std::{env, process::Stdio, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 use model::keys::{Key, Keys};
@@ -15,11 +15,14 @@ use rmcp::{
 };
 use tokio::{process::Command, sync::Notify, time::timeout};
 
-use super::settings::Address;
+use super::{
+    pacing::{Paced, pass_on_log},
+    settings::Address,
+};
 
 /// `npx` and `uvx` may first have to download the program.
 const PATIENCE: Duration = Duration::from_secs(60);
-const MAX_MESSAGE_BYTES: usize = 4 << 20;
+pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
 const HARMLESS_VARIABLES: [&str; 9] =
     ["HOME", "LANG", "LC_ALL", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"];
 
@@ -77,7 +80,7 @@ async fn connect(
                 .max_sse_event_size(MAX_MESSAGE_BYTES)
                 .max_json_response_size(MAX_MESSAGE_BYTES);
             config.auth_header = token.map(|token| token.reveal().into());
-            let transport = StreamableHttpClientTransport::from_config(config);
+            let transport = Paced::new(StreamableHttpClientTransport::from_config(config));
             listener.serve_with_lifecycle(transport, lifecycle).await.map_err(|failure| {
                 let cure = if failure.is_authorization_required() {
                     "It wants another token"
@@ -99,10 +102,12 @@ async fn connect(
             close_fds::set_fds_cloexec_threadsafe(3, &[]);
             let child = TokioChildProcess::builder(child)
                 .max_line_length(MAX_MESSAGE_BYTES)
+                .stderr(Stdio::piped())
                 .process_tree_cleanup(true);
-            let (transport, _) =
+            let (transport, log) =
                 child.spawn().with_context(|| format!("{program} does not start"))?;
-            Ok(listener.serve_with_lifecycle(transport, lifecycle).await?)
+            log.map(pass_on_log).map(tokio::spawn);
+            Ok(listener.serve_with_lifecycle(Paced::new(transport), lifecycle).await?)
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Keeps a connection to each MCP server that the owner has named, and calls their tools.
 
 mod connection;
+mod pacing;
 pub mod settings;
 mod tools;
 
@@ -9,13 +10,14 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use connection::MAX_MESSAGE_BYTES;
 use futures::future::join_all;
 use model::keys::Keys;
 use protocol::{commands::Entry, namespace::Names};
 use rmcp::{
     Peer, RoleClient,
-    model::{CallToolRequestParams, Tool},
+    model::{CallToolRequestParams, PaginatedRequestParams, Tool},
 };
 use serde_json::Value;
 use settings::Address;
@@ -116,8 +118,8 @@ impl Servers {
         let peer = service.peer().clone();
         let follow = async {
             loop {
-                let listing = timeout(LIST_PATIENCE, peer.list_all_tools_with_max_pages(MAX_PAGES));
-                let tools = listing.await.context("It does not list its tools")??.items;
+                let listing = timeout(LIST_PATIENCE, list_tools(&peer));
+                let tools = listing.await.context("It does not list its tools")??;
                 let before =
                     server.link.replace(Ok(Link { peer: peer.clone(), tools: tools.clone() }));
                 if before.ok().is_none_or(|before| before.tools != tools) {
@@ -133,4 +135,24 @@ impl Servers {
             _ = service.waiting() => anyhow::bail!("It has closed the connection"),
         }
     }
+}
+
+async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<Tool>> {
+    let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
+    for _ in 0..MAX_PAGES {
+        let page =
+            peer.list_tools(Some(PaginatedRequestParams::default().with_cursor(cursor))).await?;
+        bytes += serde_json::to_vec(&page)?.len();
+        ensure!(
+            bytes <= MAX_MESSAGE_BYTES,
+            "Its list of tools is longer than {} MiB",
+            MAX_MESSAGE_BYTES >> 20
+        );
+        tools.extend(page.tools);
+        cursor = page.next_cursor;
+        if cursor.is_none() {
+            return Ok(tools);
+        }
+    }
+    anyhow::bail!("Its list of tools has more than {MAX_PAGES} pages")
 }

@@ -123,10 +123,9 @@ impl Store {
         })
     }
 
-    /// Replaces everything but the spending, or on an error nothing.
-    pub fn import(&mut self, archive: &Archive) -> Result<()> {
+    /// Of a store that is still empty.
+    pub(super) fn fill(&mut self, archive: &Archive) -> Result<()> {
         let change = self.db.transaction()?;
-        store::erase(&change, true)?;
         change.execute("UPDATE soul SET text = ?", [&archive.soul])?;
         for EarlierSoul { id, time, text } in &archive.earlier_souls {
             change
@@ -158,6 +157,11 @@ impl Store {
                 .prepare_cached("INSERT INTO exchanges (time, own, compacted, user, assistant) VALUES (?, ?, ?, ?, ?)")?
                 .execute(params![time, own, compacted, user, assistant])?;
         }
+        change.execute_batch(
+            "UPDATE notes SET exchange = written.id
+             FROM (SELECT min(id) AS id, time, own FROM exchanges GROUP BY time, own) AS written
+             WHERE (written.time, written.own) = (notes.time, notes.own)",
+        )?;
         Ok(change.commit()?)
     }
 }
@@ -166,13 +170,13 @@ impl Store {
 mod tests {
     use super::*;
     use crate::{
-        Origin,
+        Origin, Replacement,
         store::tests::{say, store},
     };
 
     #[test]
     fn an_export_imports_whole_and_searchable() {
-        let ((mut old, _a), (mut new, _b)) = (store(), store());
+        let ((mut old, _a), (mut new, folder)) = (store(), store());
         say(&mut old, Origin::Person, "café");
         old.compact(&old.batch(0).unwrap(), "soul", 4).unwrap();
         say(&mut old, Origin::Robot, "hum");
@@ -188,7 +192,10 @@ mod tests {
         .unwrap();
 
         let json = serde_json::to_string(&old.export().unwrap()).unwrap();
-        new.import(&Archive::parse(&format!("\u{feff}{json}")).unwrap()).unwrap();
+        drop(new);
+        let archive = Archive::parse(&format!("\u{feff}{json}")).unwrap();
+        Replacement::begin(folder.path()).unwrap().import(&archive).unwrap();
+        let new = Store::open(folder.path()).unwrap();
         assert_eq!(serde_json::to_string(&new.export().unwrap()).unwrap(), json);
         assert_eq!(new.where_is("mugs").unwrap().len(), 1);
         assert!(matches!(

@@ -1,74 +1,92 @@
-//! Erasing a part of the memory: a conversation, what is old, or a person.
+//! Erasing a person, or what is old.
 
-use anyhow::Result;
-use rusqlite::params;
+use std::fmt;
 
-use super::{Store, Timestamp, words};
+use anyhow::{Context, Result};
+use rusqlite::{Connection, params};
+use support::text;
 
-/// Exchanges that follow each other within this many seconds are one conversation.
-const PAUSE: i64 = 300;
+use super::{Name, Said, Sieve, Store, Timestamp};
+
+/// A time further ahead than this many seconds came from a clock that was wrong.
+const AHEAD: i64 = 86_400;
+
+/// What went with a person.
+#[derive(Debug, Default)]
+pub struct Forgotten {
+    exchanges: usize,
+    people: Vec<String>,
+    notes: usize,
+    sightings: usize,
+    skills: Vec<String>,
+    schedules: Vec<String>,
+    trimmed_people: Vec<String>,
+    trimmed_notes: usize,
+    is_soul_trimmed: bool,
+}
 
 impl Store {
-    /// All that is in the prompt's history, and what was noted meanwhile. False if there was nothing.
-    pub fn forget_conversation(&mut self) -> Result<bool> {
-        let began = "SELECT min(time) FROM exchanges WHERE compacted = 0";
-        let Some(began) = self.db.query_one(began, [], |row| row.get::<_, Option<i64>>(0))? else {
-            return Ok(false);
-        };
-        self.forget_between(began, i64::MAX).map(|()| true)
+    pub fn name(&self, given: &str) -> Result<Name> {
+        Ok(Name::new(given, &self.rows("SELECT name FROM people", [], |row| row.get(0))?))
     }
 
-    pub fn forget_before(&mut self, Timestamp(time): Timestamp) -> Result<()> {
-        self.forget_between(i64::MIN, time)
-    }
+    pub fn forget_person(&mut self, name: &Name) -> Result<Forgotten> {
+        let (change, mut gone) = (self.db.transaction()?, Forgotten::default());
+        forget_exchanges(&change, name, &mut gone)?;
+        forget_people(&change, name, "people", &mut gone)?;
+        forget_people(&change, name, "replaced_people", &mut Forgotten::default())?;
 
-    /// Returns how many exchanges went. People give a number in one sentence and their name in another, so whole conversations go.
-    pub fn forget_person(&mut self, name: &str) -> Result<usize> {
-        let all =
-            "SELECT id, time, mentions(user || ' ' || assistant, ?) FROM exchanges ORDER BY id";
-        let exchanges: Vec<(i64, i64, bool)> = self.rows(all, [name], |row| row.try_into())?;
-        let soul = self.soul()?;
-        let kept: Vec<_> = soul.lines().filter(|line| !words::mentions(line, name)).collect();
+        let changed = trim(&change, name, "notes")?;
+        let emptied = change.execute("DELETE FROM notes WHERE text = ''", [])?;
+        (gone.notes, gone.trimmed_notes) = (gone.notes + emptied, changed.saturating_sub(emptied));
+        gone.is_soul_trimmed = trim(&change, name, "soul")? > 0;
+        for table in ["earlier_souls", "replaced_soul", "replaced_notes"] {
+            trim(&change, name, table)?;
+        }
+        change.execute_batch(
+            "DELETE FROM earlier_souls WHERE text = ''; DELETE FROM replaced_notes WHERE text = ''",
+        )?;
 
-        let (change, mut count) = (self.db.transaction()?, 0);
-        for conversation in exchanges.chunk_by(|a, b| (b.1 - a.1).abs() <= PAUSE) {
-            if conversation.iter().any(|(.., is_named)| *is_named)
-                && let Some((first, last)) = conversation.first().zip(conversation.last())
-            {
-                count += change
-                    .execute("DELETE FROM exchanges WHERE id BETWEEN ? AND ?", [first.0, last.0])?;
-                change
-                    .execute("DELETE FROM notes WHERE time BETWEEN ? AND ?", [first.1, last.1])?;
-            }
-        }
-        for (table, text) in [
-            ("people", "name"),
-            ("notes", "text"),
-            ("earlier_souls", "text"),
-            ("sightings", "name"),
-            ("schedules", "text"),
-            ("skills", "name || ' ' || description || ' ' || source"),
-        ] {
-            change.execute(&format!("DELETE FROM {table} WHERE mentions({text}, ?)"), [name])?;
-        }
-        change.execute("UPDATE soul SET text = ?", [kept.join("\n")])?;
+        // Half of a script or of an order would be worse than none.
+        gone.sightings = delete(&change, name, "sightings", "name", "name")?.len();
+        gone.schedules = delete(&change, name, "schedules", "text", "text")?;
+        let skill = "name || char(10) || description || char(10) || source";
+        gone.skills = delete(&change, name, "skills", "name", skill)?;
         change.commit()?;
-        self.sweep_up().map(|()| count)
+        // A row that SQLite once moved from page to page can leave a copy, which only this removes.
+        let sweep_up = |store: &mut Self| {
+            store.sweep_up()?;
+            store.db.execute_batch("VACUUM")?;
+            store.leave_no_copies()
+        };
+        sweep_up(self).with_context(|| format!("{gone} Traces may be left in the file"))?;
+        Ok(gone)
     }
 
-    fn forget_between(&mut self, from: i64, until: i64) -> Result<()> {
+    pub fn forget_before(&mut self, Timestamp(time): Timestamp, now: Timestamp) -> Result<()> {
         let (change, mut count) = (self.db.transaction()?, 0);
-        for table in ["exchanges", "notes", "people"] {
-            count += change.execute(
-                &format!("DELETE FROM {table} WHERE time >= ? AND time < ?"),
-                params![from, until],
-            )?;
+        // The age of what was stored before the clock was set is not known, so it counts from now.
+        for table in ["exchanges", "notes", "people", "replaced_notes", "replaced_people"] {
+            let redate = format!("UPDATE {table} SET time = ?1 WHERE time < ?2 AND ?1 >= ?2");
+            change.execute(&redate, [now.0, Timestamp::EARLIEST_TRUE.0])?;
         }
+        // What is dated in the future is at least as old as what was stored after it.
+        for table in ["exchanges", "notes", "replaced_notes"] {
+            let expire = format!(
+                "DELETE FROM {table} WHERE time < ?1 OR (time > ?2 AND id < (SELECT max(id) FROM {table} WHERE time < ?1))"
+            );
+            count += change.execute(&expire, [time, now.0 + AHEAD])?;
+        }
+        count += change.execute("DELETE FROM people WHERE time < ?", [time])?;
+        count += change.execute(
+            "UPDATE replaced_people SET (time, note) = (NULL, NULL) WHERE time < ?",
+            [time],
+        )?;
         change.commit()?;
         if count > 0 { self.sweep_up() } else { Ok(()) }
     }
 
-    fn sweep_up(&mut self) -> Result<()> {
+    pub(super) fn sweep_up(&mut self) -> Result<()> {
         self.revisions += 1;
         // An index keeps a deleted row's words until it is merged.
         self.db.execute_batch("INSERT INTO search (search) VALUES ('optimize'); INSERT INTO things (things) VALUES ('optimize')")?;
@@ -76,60 +94,186 @@ impl Store {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::fs;
-
-    use protocol::Exchange;
-
-    use super::*;
-    use crate::{Note, Origin, store::tests::store};
-
-    fn say(store: &mut Store, time: i64, text: &str, person: Option<&str>) {
-        let note = Note { person: person.map(Into::into), replaces: None, text: text.into() };
-        let exchange = Exchange { user: text.into(), assistant: "ok".into() };
-        store.add(&exchange, &[note], Origin::Person, Timestamp(time), 100).unwrap();
+/// People give their name in one sentence and a number in the next, so what was noted of their words goes too.
+fn forget_exchanges(db: &Connection, name: &Name, gone: &mut Forgotten) -> Result<()> {
+    let (mut sieve, mut theirs) = (Sieve::new(name), Vec::<(i64, Said)>::new());
+    let mut all = db.prepare("SELECT id, time, own, user, assistant FROM exchanges ORDER BY id")?;
+    for row in all.query_map([], |row| row.try_into())? {
+        let (id, time, own, user, assistant): (_, _, _, String, String) = row?;
+        let said = sieve.sort(time, own, &user, &assistant);
+        theirs.extend((said != Said::Otherwise).then_some((id, said)));
     }
-
-    fn heard(store: &Store) -> Vec<String> {
-        store.recall(50).unwrap().history.into_iter().map(|exchange| exchange.user).collect()
+    for (id, said) in theirs {
+        if said == Said::ByThem {
+            gone.notes += db.execute("DELETE FROM notes WHERE exchange = ?", [id])?;
+            db.execute("DELETE FROM replaced_notes WHERE exchange = ?", [id])?;
+        }
+        gone.exchanges += db.execute("DELETE FROM exchanges WHERE id = ?", [id])?;
     }
+    Ok(())
+}
 
-    #[test]
-    fn a_person_goes_with_their_whole_conversation_and_leaves_nothing_on_disk() {
-        let (mut store, folder) = store();
-        say(&mut store, 0, "Renee's friend Reneesha likes tea", None);
-        store
-            .compact(&store.batch(0).unwrap(), "- Renée plays chess\n- The lab opens at 8", 100)
-            .unwrap();
-        say(&mut store, 1000, "I am Renée", Some("Renée"));
-        say(&mut store, 1100, "my number is 5550123", None);
-        say(&mut store, 2000, "I am Reneesha", Some("Reneesha"));
-
-        assert_eq!(store.forget_person("renee").unwrap(), 3);
-        let recall = store.recall(50).unwrap();
-        assert_eq!((heard(&store), recall.people.len()), (vec!["I am Reneesha".into()], 1));
-        assert_eq!(recall.soul, "- The lab opens at 8");
-        for file in fs::read_dir(folder.path()).unwrap() {
-            let bytes = fs::read(file.unwrap().path()).unwrap();
-            assert!(!String::from_utf8_lossy(&bytes).contains("5550123"));
+fn forget_people(db: &Connection, name: &Name, table: &str, gone: &mut Forgotten) -> Result<()> {
+    let remove = format!("DELETE FROM {table} WHERE name = ?");
+    let all = format!("SELECT name, note FROM {table}");
+    let people: Vec<(String, Option<String>)> =
+        db.prepare(&all)?.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
+    for (listed, note) in people {
+        let left = note.as_ref().map(|note| name.cut_from(note, true));
+        match name.renaming(&listed) {
+            Some(renamed) if (&renamed, &left) == (&listed, &note) => {}
+            Some(renamed)
+                if db.execute(
+                    &format!("UPDATE OR IGNORE {table} SET name = ?, note = ? WHERE name = ?"),
+                    params![renamed, left, listed],
+                )? > 0 =>
+            {
+                gone.trimmed_people.push(renamed)
+            }
+            _ => {
+                db.execute(&remove, [&listed])?;
+                gone.people.push(listed);
+            }
         }
     }
+    Ok(())
+}
+
+/// Returns how many of the table's texts have changed.
+fn trim(db: &Connection, name: &Name, table: &str) -> Result<usize> {
+    let named = naming(db, name, table, "text", "text")?;
+    for (id, text) in &named {
+        let update = format!("UPDATE {table} SET text = ? WHERE rowid = ?");
+        db.execute(&update, params![name.cut_from(text, false), id])?;
+    }
+    Ok(named.len())
+}
+
+/// Returns the `title` of each row that goes.
+fn delete(
+    db: &Connection,
+    name: &Name,
+    table: &str,
+    title: &str,
+    text: &str,
+) -> Result<Vec<String>> {
+    let remove = |(id, title)| {
+        db.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [id])?;
+        Ok(title)
+    };
+    naming(db, name, table, title, text)?.into_iter().map(remove).collect()
+}
+
+/// The id and the `title` of each row whose `text` has the name.
+fn naming(
+    db: &Connection,
+    name: &Name,
+    table: &str,
+    title: &str,
+    text: &str,
+) -> Result<Vec<(i64, String)>> {
+    let mut all = db.prepare(&format!("SELECT rowid, {title}, {text} FROM {table}"))?;
+    let named = all.query_map([], |row| {
+        name.is_in(row.get_ref(2)?.as_str()?).then(|| Ok((row.get(0)?, row.get(1)?))).transpose()
+    })?;
+    Ok(named.filter_map(Result::transpose).collect::<Result<_, _>>()?)
+}
+
+impl fmt::Display for Forgotten {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let counted = |count: usize, noun: &str| {
+            (count > 0).then(|| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+        };
+        let each = |kind: &str, titles: &[String]| -> Vec<String> {
+            titles.iter().map(|title| format!("{kind} {:?}", text::cut(title, 60))).collect()
+        };
+        let erased: Vec<_> = (counted(self.exchanges, "exchange").into_iter())
+            .chain(each("the note on", &self.people))
+            .chain(counted(self.notes, "note"))
+            .chain(counted(self.sightings, "sighting"))
+            .chain(each("the skill", &self.skills))
+            .chain(each("the schedule", &self.schedules))
+            .collect();
+        let trimmed: Vec<_> = (each("the note on", &self.trimmed_people).into_iter())
+            .chain(counted(self.trimmed_notes, "note"))
+            .chain(self.is_soul_trimmed.then(|| "the soul".into()))
+            .collect();
+        let sentences: Vec<_> = [("Erased", erased), ("Cut what was said of them out of", trimmed)]
+            .into_iter()
+            .filter(|(_, parts)| !parts.is_empty())
+            .map(|(verb, parts)| format!("{verb} {}.", text::listed(parts)))
+            .collect();
+        match sentences.is_empty() {
+            true => formatter.write_str("The memory held nothing of anyone by that name."),
+            false => formatter.write_str(&sentences.join(" ")),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        Conversation, Schedule, Skill,
+        store::tests::{heard, is_on_disk, note, say_at, store},
+    };
+
+    fn forget(store: &mut Store, name: &str) -> String {
+        store.forget_person(&store.name(name).unwrap()).unwrap().to_string()
+    }
 
     #[test]
-    fn the_end_of_a_conversation_spares_what_came_before_and_expiry_what_came_after() {
-        let (mut store, _folder) = store();
-        say(&mut store, 0, "old", None);
-        say(&mut store, 10, "earlier", None);
-        store.compact(&store.batch(0).unwrap(), "", 100).unwrap();
-        say(&mut store, 20, "now", Some("Visitor"));
+    fn a_person_goes_from_everywhere_and_nothing_else_does() {
+        let (mut store, folder) = store();
+        say_at(&mut store, 0, "Hello.", &[note(Some("Anna"), "sister of Will, who has epilepsy")]);
+        for soul in ["- Will has epilepsy", "- Will has epilepsy\n- The lab will open at 8"] {
+            say_at(&mut store, 0, "Hello.", &[]);
+            store.compact(&store.batch(0).unwrap(), soul, 1000).unwrap();
+        }
+        store.conversation = Some(Conversation { id: 2, is_visit: false });
+        let notes = [
+            note(Some("Anna"), "likes tea; her brother Will has epilepsy"),
+            note(None, "The key is red. Will has epilepsy."),
+        ];
+        say_at(&mut store, 60, "My brother Will has epilepsy.", &notes);
+        say_at(&mut store, 120, "I am Will.", &[note(Some("Will"), "is tall")]);
+        say_at(&mut store, 180, "My number is 5550123.", &[note(None, "Number: 5550123")]);
+        say_at(&mut store, 240, "I am Tom.", &[]);
+        (5..185).for_each(|minute| say_at(&mut store, minute * 60, "Will it rain?", &[]));
+        for (name, text) in [("tidy", "I will tidy up."), ("greet", "Hello, Will!")] {
+            let source = format!("Audio.say('{text}')");
+            store.save_skill(&Skill { name: name.into(), description: "".into(), source }).unwrap();
+            store.add_schedule(&Schedule { text: text.into(), ..Schedule::default() }).unwrap();
+        }
 
-        assert!(store.forget_conversation().unwrap() && !store.forget_conversation().unwrap());
-        store.forget_before(Timestamp(5)).unwrap();
-        let recall = store.recall(50).unwrap();
         assert_eq!(
-            (recall.history.len(), recall.people.len(), recall.notes),
-            (0, 0, vec!["earlier".into()])
+            forget(&mut store, "will"),
+            "Erased 3 exchanges, the note on \"Will\", 1 note, the skill \"greet\", the schedule \"Hello, Will!\". \
+             Cut what was said of them out of the note on \"Anna\", 1 note, the soul."
         );
+        let recall = store.recall(1000).unwrap();
+        assert_eq!((recall.history.len(), recall.soul.as_str()), (181, "- The lab will open at 8"));
+        assert_eq!(
+            (&*recall.people[0].note, recall.notes),
+            ("likes tea", vec!["The key is red.".into()])
+        );
+        assert_eq!((recall.skills.len(), store.schedules().unwrap().len()), (1, 1));
+        assert!(!is_on_disk(&folder, "5550123") && !is_on_disk(&folder, "epilep"));
+        assert!(forget(&mut store, "Will").contains("nothing"));
+    }
+
+    #[test]
+    fn what_expires_does_so_at_its_true_age_though_the_clock_was_wrong() {
+        let ((mut store, _folder), now) = (store(), Timestamp::EARLIEST_TRUE.0 + 100 * AHEAD);
+        for (time, text) in
+            [(now * 2, "future"), (now - 900, "old"), (60, "1970"), (now - 5, "new")]
+        {
+            say_at(&mut store, time, text, &[note(None, text), note(Some(text), "is tall")]);
+        }
+        store.forget_before(Timestamp(now - 600), Timestamp(now)).unwrap();
+        assert_eq!(heard(&store), ["1970", "new"]);
+        assert_eq!(store.recall(9).unwrap().notes, ["1970", "new"]);
+        store.forget_before(Timestamp(now + 1), Timestamp(now + 601)).unwrap();
+        assert!(heard(&store).is_empty());
     }
 }

@@ -1,12 +1,16 @@
 //! What the robot remembers, in SQLite.
 
 mod archive;
+mod conversation;
+mod copies;
 mod documents;
 mod forgetting;
 mod migration;
+mod naming;
 mod schedules;
 mod sightings;
 mod soul;
+mod spending;
 mod store;
 mod words;
 
@@ -18,7 +22,11 @@ use std::{
 
 use anyhow::{Context, Result};
 pub use archive::Archive;
+pub use conversation::Conversation;
+pub use copies::Replacement;
 pub use documents::{Documents, Passage};
+pub use forgetting::Forgotten;
+pub use naming::{Name, Said, Sieve};
 use protocol::Tokens;
 pub use schedules::{MAX_SCHEDULES, Schedule};
 use serde::{Deserialize, Serialize};
@@ -49,6 +57,9 @@ impl Origin {
 pub struct Timestamp(pub i64);
 
 impl Timestamp {
+    /// 2020. A computer with no battery for its clock starts in 1970, until the network tells it the time.
+    pub const EARLIEST_TRUE: Self = Self(1_577_836_800);
+
     pub fn now() -> Self {
         Self(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_secs() as i64))
     }
@@ -104,13 +115,20 @@ pub struct Spent {
 #[derive(Clone)]
 pub struct Memory {
     store: Arc<Mutex<Store>>,
+    conversation: Arc<Mutex<Option<Conversation>>>,
     file: String,
 }
 
 impl Memory {
     pub fn open(data_dir: &Path) -> Result<Self> {
         let store = Arc::new(Mutex::new(Store::open(data_dir)?));
-        Ok(Self { store, file: store::file(data_dir).display().to_string() })
+        let file = store::file(data_dir).display().to_string();
+        Ok(Self { store, conversation: Arc::default(), file })
+    }
+
+    /// The exchanges that are added from now on are part of it.
+    pub fn converse(&self, conversation: Option<Conversation>) {
+        *self.conversation.lock().unwrap_or_else(PoisonError::into_inner) = conversation;
     }
 
     /// `work` runs to its end even if the future is dropped.
@@ -119,8 +137,11 @@ impl Memory {
         work: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let store = Arc::clone(&self.store);
+        let conversation = *self.conversation.lock().unwrap_or_else(PoisonError::into_inner);
         let task = tokio::task::spawn_blocking(move || {
-            store.lock().unwrap_or_else(PoisonError::into_inner).unless_damaged(work)
+            let mut store = store.lock().unwrap_or_else(PoisonError::into_inner);
+            store.conversation = conversation;
+            store.unless_damaged(work)
         });
         let result = async { tokio::time::timeout(DISK_TIMEOUT, task).await?? }.await;
         result.with_context(|| {

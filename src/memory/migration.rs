@@ -1,14 +1,14 @@
 //! The database's formats. Each is the one before with one more file of SQL applied.
 
 use std::{
-    fs::{self, File},
-    io::ErrorKind,
+    fs::File,
     os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use rusqlite::Connection;
+use support::data_files;
 
 const MIGRATIONS: [&str; 4] = [
     include_str!("migrations/1.sql"),
@@ -59,12 +59,7 @@ pub fn back_up(db: &Connection, data_dir: &Path) -> Result<()> {
 
 /// They hold what a reset is to forget.
 pub fn remove_backups(data_dir: &Path) -> Result<()> {
-    (1..FORMAT).map(|format| backup_file(data_dir, format)).try_for_each(|file| {
-        match fs::remove_file(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            removed => removed.with_context(|| format!("Cannot remove {}", file.display())),
-        }
-    })
+    (1..FORMAT).try_for_each(|format| data_files::remove(&backup_file(data_dir, format)))
 }
 
 fn backup_file(data_dir: &Path, format: usize) -> PathBuf {

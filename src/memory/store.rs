@@ -5,12 +5,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use protocol::{Exchange, Tokens};
+use protocol::Exchange;
 use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, Params, Row, params};
 use serde::Serialize;
-use support::text;
+use support::{data_files, text};
 
-use super::{Note, Origin, Person, Recall, Skill, Spent, Timestamp, migration, soul, words};
+use super::{
+    Conversation, Note, Origin, Person, Recall, Skill, Timestamp, conversation, migration, soul,
+    words,
+};
 
 /// The robot's own exchanges leave the prompt in batches, so that its prefix changes seldom.
 const MAX_OWN_EXCHANGES: i64 = 20;
@@ -18,13 +21,14 @@ const MAX_NOTES: i64 = 1000;
 pub const DATABASE_FILE: &str = "memory.sqlite";
 const MAX_OWN_PEOPLE: i64 = 100;
 const MAX_NOTE_BYTES: usize = 500;
-const MINUTES_A_DAY: i64 = 24 * 60;
 
 pub struct Store {
     pub(super) db: Connection,
     data_dir: PathBuf,
     /// Counts resets and restores, so that a compaction that began before one can tell.
     pub(super) revisions: u64,
+    /// Where a new exchange belongs.
+    pub(super) conversation: Option<Conversation>,
     is_damaged: bool,
     _lock: Option<File>,
 }
@@ -47,29 +51,41 @@ pub(super) fn file(data_dir: &Path) -> PathBuf {
     data_dir.join(DATABASE_FILE)
 }
 
+/// Takes the folder, and clears away what was left by whoever was killed while they had it.
+pub(super) fn lock(data_dir: &Path) -> Result<File> {
+    let folder = data_dir.display();
+    let lock = (fs::create_dir_all(data_dir)
+        .and_then(|()| File::create(data_dir.join("memory.lock"))))
+    .with_context(|| format!("Cannot write to {folder}; set data_dir"))?;
+    match lock.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            bail!(
+                "Another brain is using {folder}. Stop it, or give this one its own namespace or data_dir."
+            )
+        }
+        locked => locked?,
+    }
+    // What will not go is no reason not to start. An erasure tries again, and says so.
+    let _ = remove_leftovers(data_dir);
+    Ok(lock)
+}
+
+fn remove_leftovers(data_dir: &Path) -> Result<()> {
+    data_files::remove_leftovers(data_dir, ".tmp")?;
+    data_files::remove_leftovers(data_dir, &format!(".{DATABASE_FILE}."))
+}
+
 impl Store {
     pub fn open(data_dir: &Path) -> Result<Self> {
-        let folder = data_dir.display();
-        let lock = (fs::create_dir_all(data_dir)
-            .and_then(|()| File::create(data_dir.join("memory.lock"))))
-        .with_context(|| format!("Cannot write to {folder}; set data_dir"))?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => {
-                bail!(
-                    "Another brain is using {folder}. Stop it, or give this one its own namespace or data_dir."
-                )
-            }
-            locked => locked?,
-        }
+        let lock = lock(data_dir)?;
         let open = || {
             // Made here, because SQLite would let every user read what people have told the robot.
             File::options().append(true).create(true).mode(0o600).open(file(data_dir))?;
             let mut db = Connection::open(file(data_dir))?;
+            db.execute_batch("PRAGMA secure_delete = ON")?;
             migration::back_up(&db, data_dir)?;
             migration::upgrade(&mut db)?;
-            db.execute_batch(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON",
-            )?;
+            db.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
             anyhow::Ok(Self::new(db, data_dir, Some(lock)))
         };
         open().with_context(|| {
@@ -98,8 +114,9 @@ impl Store {
         })
     }
 
-    fn new(db: Connection, data_dir: &Path, lock: Option<File>) -> Self {
-        Self { db, data_dir: data_dir.into(), revisions: 0, is_damaged: false, _lock: lock }
+    pub(super) fn new(db: Connection, data_dir: &Path, _lock: Option<File>) -> Self {
+        let data_dir = data_dir.into();
+        Self { db, data_dir, revisions: 0, conversation: None, is_damaged: false, _lock }
     }
 
     /// Checking a whole file would make start-up grow with the history, so damage is found as it is
@@ -152,18 +169,27 @@ impl Store {
         Timestamp(time): Timestamp,
         max_messages: usize,
     ) -> Result<()> {
-        let own = origin.is_own();
+        let (own, conversation) = (origin.is_own(), self.conversation);
         let change = self.db.transaction()?;
+        conversation.map_or(Ok(()), |conversation| conversation::enter(&change, conversation))?;
         change.execute(
-            "INSERT INTO exchanges (time, own, compacted, user, assistant) VALUES (?, ?, 0, ?, ?)",
-            params![time, own, exchange.user, exchange.assistant],
+            "INSERT INTO exchanges (time, own, compacted, user, assistant, conversation) VALUES (?, ?, 0, ?, ?, ?)",
+            params![time, own, exchange.user, exchange.assistant, conversation.map(|it| it.id)],
         )?;
+        let exchange_id = change.last_insert_rowid();
         for Note { person, replaces, text } in notes {
-            if let Some(words) = replaces {
-                change.execute(
-                    "DELETE FROM notes WHERE id = (SELECT max(id) FROM notes WHERE own >= ? AND instr(terms(text), terms(?)))",
-                    params![own, words],
-                )?;
+            let latest =
+                "SELECT max(id) FROM notes WHERE own >= ? AND instr(terms(text), terms(?))";
+            if let Some(words) = replaces
+                && let Some(id) = change.query_one(latest, params![own, words], |row| row.get(0))?
+            {
+                if conversation.is_some() {
+                    conversation::keep_note(&change, id)?;
+                }
+                change.execute("DELETE FROM notes WHERE id = ?", [id])?;
+            }
+            if let Some(name) = person.as_ref().filter(|_| conversation.is_some()) {
+                conversation::keep_person(&change, name)?;
             }
             let text = text::cut(text, MAX_NOTE_BYTES);
             match person {
@@ -179,8 +205,8 @@ Some(name) => change.execute(
                 )?,
                 None if text.is_empty() => 0,
                 None => change.execute(
-                    "INSERT INTO notes (time, own, text) VALUES (?, ?, ?)",
-                    params![time, own, text],
+                    "INSERT INTO notes (time, own, text, exchange) VALUES (?, ?, ?, ?)",
+                    params![time, own, text, exchange_id],
                 )?,
             };
         }
@@ -224,11 +250,13 @@ Some(name) => change.execute(
 
     /// Replaces `batch` with the new `soul`, unless the memory has been reset since it was taken.
     pub fn compact(&mut self, batch: &Batch, soul: &str, max_messages: usize) -> Result<bool> {
-        let Some((last, _)) = batch.exchanges.last().filter(|_| batch.revisions == self.revisions)
+        let ends = batch.exchanges.first().zip(batch.exchanges.last());
+        let Some(((first, _), (last, _))) = ends.filter(|_| batch.revisions == self.revisions)
         else {
             return Ok(false);
         };
         let change = self.db.transaction()?;
+        conversation::keep_soul(&change, *first, *last)?;
         soul::replace(&change, soul, Timestamp::now())?;
         change.execute(
             "UPDATE exchanges SET compacted = 1 WHERE compacted = 0 AND id <= ?",
@@ -287,45 +315,7 @@ Some(name) => change.execute(
     /// The log and the backups would otherwise keep erased words on disk.
     pub(super) fn leave_no_copies(&self) -> Result<()> {
         self.db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
-        migration::remove_backups(&self.data_dir)
-    }
-
-    /// As it is at one moment, with what is still in the log.
-    pub fn copy_to(&self, file: &Path) -> Result<()> {
-        Ok(self.db.execute("VACUUM INTO ?", [file.to_string_lossy()]).map(drop)?)
-    }
-
-    pub fn spend(
-        &mut self,
-        Tokens { total, cached, output }: Tokens,
-        own_calls: u32,
-        Timestamp(time): Timestamp,
-    ) -> Result<()> {
-        let change = self.db.transaction()?;
-        change.execute(
-            "INSERT INTO spending VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE
-             SET tokens = tokens + ?2, own_calls = own_calls + ?3, cached = cached + ?4, output = output + ?5",
-            params![time / 60, i64::try_from(total)?, own_calls, cached as i64, output as i64],
-        )?;
-        // Both ways, so that a clock that was once wrong does not hold the budget for years.
-        change.execute(
-            "DELETE FROM spending WHERE abs(minute - ?) > ?",
-            [time / 60, MINUTES_A_DAY],
-        )?;
-        Ok(change.commit()?)
-    }
-
-    pub fn spent(&self, Timestamp(time): Timestamp) -> Result<Spent> {
-        let sums = "SELECT total(tokens), total(own_calls) FILTER (WHERE minute > ?1 - 60), total(own_calls),
-            total(cached), total(output) FROM spending WHERE abs(minute - ?1) < ?2";
-        Ok(self.db.prepare_cached(sums)?.query_one([time / 60, MINUTES_A_DAY], |row| {
-            let sum = |column| row.get::<_, f64>(column).map(|sum| sum as u64);
-            Ok(Spent {
-                day_tokens: Tokens { total: sum(0)?, cached: sum(3)?, output: sum(4)? },
-                hour_own_calls: sum(1)? as u32,
-                day_own_calls: sum(2)? as u32,
-            })
-        })?)
+        migration::remove_backups(&self.data_dir).and(remove_leftovers(&self.data_dir))
     }
 
     pub(super) fn rows<T>(
@@ -359,7 +349,8 @@ pub(super) fn insert_skill(
         .map(drop)?)
 }
 
-pub(super) fn erase(db: &Connection, forget_soul: bool) -> Result<()> {
+fn erase(db: &Connection, forget_soul: bool) -> Result<()> {
+    db.execute_batch(conversation::FORGET_REPLACED)?;
     db.execute_batch(
         "DELETE FROM exchanges; DELETE FROM notes; DELETE FROM earlier_souls; DELETE FROM sightings;
          INSERT INTO search (search) VALUES ('delete-all'); INSERT INTO things (things) VALUES ('delete-all')",
@@ -389,15 +380,25 @@ pub mod tests {
 
     pub fn say(store: &mut Store, origin: Origin, text: &str) {
         let exchange = Exchange { user: text.into(), assistant: "ok".into() };
-        store
-            .add(
-                &exchange,
-                &[Note { person: None, replaces: None, text: text.into() }],
-                origin,
-                Timestamp(0),
-                4,
-            )
-            .unwrap();
+        store.add(&exchange, &[note(None, text)], origin, Timestamp(0), 4).unwrap();
+    }
+
+    pub fn note(person: Option<&str>, text: &str) -> Note {
+        Note { person: person.map(Into::into), replaces: None, text: text.into() }
+    }
+
+    pub fn say_at(store: &mut Store, time: i64, text: &str, notes: &[Note]) {
+        let exchange = Exchange { user: text.into(), assistant: "ok".into() };
+        store.add(&exchange, notes, Origin::Person, Timestamp(time), 1000).unwrap();
+    }
+
+    pub fn heard(store: &Store) -> Vec<String> {
+        store.recall(1000).unwrap().history.into_iter().map(|exchange| exchange.user).collect()
+    }
+
+    pub fn is_on_disk(folder: &tempfile::TempDir, text: &str) -> bool {
+        let mut files = fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().path());
+        files.any(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text))
     }
 
     #[test]
@@ -422,12 +423,7 @@ pub mod tests {
 
         assert!(!store.compact(&batch, "- xylophone", 4).unwrap());
         assert!(store.search("xylophone").unwrap().is_empty());
-        for file in fs::read_dir(folder.path()).unwrap() {
-            assert!(
-                !String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap())
-                    .contains("xylophon")
-            );
-        }
+        assert!(!is_on_disk(&folder, "xylophon"));
     }
 
     #[test]
@@ -447,19 +443,6 @@ pub mod tests {
         assert_eq!(
             store.export().unwrap().exchanges.iter().filter(|exchange| exchange.compacted).count(),
             2
-        );
-    }
-
-    #[test]
-    fn spending_is_summed_over_the_last_hour_and_day() {
-        let (mut store, _folder) = store();
-        for (hours, tokens) in [(0, 1), (5, 10), (25, 100), (25, 1000)] {
-            store.spend(Tokens::of_input(tokens), 1, Timestamp(hours * 3600)).unwrap();
-        }
-        let spent = store.spent(Timestamp(25 * 3600)).unwrap();
-        assert_eq!(
-            spent,
-            Spent { day_tokens: Tokens::of_input(1110), hour_own_calls: 2, day_own_calls: 3 }
         );
     }
 

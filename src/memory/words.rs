@@ -16,9 +16,6 @@ const FILLERS: &[&str] = &[
 /// The indexes' triggers call it.
 pub fn register(db: &Connection) -> Result<()> {
     let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
-    db.create_scalar_function("mentions", 2, flags, |call| {
-        Ok(mentions(call.get_raw(0).as_str()?, call.get_raw(1).as_str()?))
-    })?;
     Ok(db.create_scalar_function("terms", 1, flags, |call| Ok(terms(call.get_raw(0).as_str()?)))?)
 }
 
@@ -31,7 +28,7 @@ fn terms(text: &str) -> String {
     terms
 }
 
-fn folded(text: &str) -> String {
+pub fn folded(text: &str) -> String {
     let bare: String = text
         .to_lowercase()
         .nfkd()
@@ -50,7 +47,7 @@ fn folded(text: &str) -> String {
 }
 
 /// Kana, Han and Hangul.
-fn is_unspaced(letter: char) -> bool {
+pub fn is_unspaced(letter: char) -> bool {
     matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{20000}'..='\u{3134f}')
 }
 

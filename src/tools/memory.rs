@@ -1,7 +1,7 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use memory::{Archive, Store};
+use memory::{Archive, Replacement, Store};
 use protocol::commands::PLACES_FILE;
 use serde_json::Map;
 use support::data_files;
@@ -48,17 +48,18 @@ pub fn main(Arguments { action, robot }: Arguments) -> Result<()> {
         Action::Import { file, replace } => {
             let read = || Archive::parse(&fs::read_to_string(&file)?);
             let archive = read().with_context(|| format!("Cannot import {}", file.display()))?;
-            let mut store = Store::open(&data_dir)?;
+            let replacement = Replacement::begin(&data_dir)?;
             let has_places = || {
                 data_files::read_json::<Map<_, _>>(&places_file)
                     .map(|places| places.is_some_and(|places| !places.is_empty()))
             };
             ensure!(
                 replace
-                    || (store.export()?.is_empty() && !(archive.places.is_some() && has_places()?)),
+                    || !(replacement.would_erase_memories()
+                        || (archive.places.is_some() && has_places()?)),
                 "The robot has memories already. Add --replace to erase them."
             );
-            store.import(&archive)?;
+            replacement.import(&archive)?;
             if let Some(places) = &archive.places {
                 data_files::write_json(&places_file, places)
                     .context("All but the places is imported")?;

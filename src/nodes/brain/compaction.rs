@@ -3,13 +3,14 @@
 use std::convert::Infallible;
 
 use anyhow::{Context, Result, bail};
-use memory::{Origin, Store, Timestamp, loses_most};
+use memory::{Origin, Timestamp, loses_most};
 use model::{FailureKind, Meter};
 use protocol::Exchange;
 use support::text;
 
 use crate::{
     brain::Brain,
+    erasing,
     mind::{Event, Trouble},
     reply::without_reasoning,
     robot::{Activity, Robot},
@@ -49,7 +50,7 @@ impl<R: Robot> Compactor<'_, R> {
             "The model's context is full, so the history is being compacted.",
         );
         if self.0.settings().visitors.conversation_ends.is_some() {
-            return memory.with(Store::forget_conversation).await;
+            return erasing::forget_history(self.0).await;
         }
         let has_history = memory
             .with(|store| Ok(store.compact_own()? + store.uncompacted_messages()? > 0))

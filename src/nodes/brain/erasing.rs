@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use memory::{Store, Timestamp};
+use memory::{Name, Timestamp};
 use protocol::{
     commands::{BridgeCall, PLACES_FILE},
     states::{CONVERSATION_ENDED, MEMORY_WAS_RESET, PERSON_FORGOTTEN},
@@ -27,6 +27,8 @@ const TICK: Duration = Duration::from_millis(200);
 /// Whoever is still in view after this many times the usual silence is taken for someone else.
 const LINGERING: u32 = 5;
 const EXPIRY_PERIOD: Duration = Duration::from_secs(60);
+/// After a restart, a conversation that has been silent for longer is no longer the present one.
+const STALE: Duration = Duration::from_secs(3600);
 const EVER: Timestamp = Timestamp(i64::MAX);
 
 pub async fn reset_memory(brain: &Brain<impl Robot>, forget_soul: bool) -> Result<()> {
@@ -47,7 +49,11 @@ pub async fn reset_memory(brain: &Brain<impl Robot>, forget_soul: bool) -> Resul
         }
         traced
     };
-    erase(brain, MEMORY_WAS_RESET, move |store| store.reset(forget_soul), besides).await
+    let records = async {
+        brain.transcript.borrow_mut().forget_all();
+        brain.memory.with(move |store| store.reset(forget_soul)).await
+    };
+    erase(brain, MEMORY_WAS_RESET, records, besides).await
 }
 
 /// The trace stays: it is the owner's, and the model never sees it.
@@ -56,7 +62,25 @@ pub async fn end_conversation(brain: &Brain<impl Robot>) -> Result<()> {
         brain.variables.borrow_mut().clear_models();
         Ok(())
     };
-    erase(brain, CONVERSATION_ENDED, Store::forget_conversation, besides).await.map(drop)
+    let records = async {
+        brain.transcript.borrow_mut().forget_conversation();
+        forget_history(brain).await
+    };
+    erase(brain, CONVERSATION_ENDED, records, besides).await.map(drop)
+}
+
+/// The latest conversation's. A visitor must not hear of older history either, so that leaves the prompt.
+/// False if the prompt had none.
+pub async fn forget_history(brain: &Brain<impl Robot>) -> Result<bool> {
+    let (id, is_visit) = (brain.transcript.borrow().latest_conversation(), is_visit(brain));
+    let forgotten = brain.memory.with(move |store| {
+        Ok(store.forget_conversation(id)? | (is_visit && store.shelve_history()?))
+    });
+    forgotten.await
+}
+
+fn is_visit(brain: &Brain<impl Robot>) -> bool {
+    brain.settings().visitors.conversation_ends.is_some()
 }
 
 pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<String> {
@@ -70,16 +94,21 @@ pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<St
         let traced = brain.trace.forget_before(EVER).await;
         Secretary(brain).drop_forgotten().await.and(traced)
     };
-    let count =
-        erase(brain, PERSON_FORGOTTEN, move |store| store.forget_person(&name), besides).await?;
-    Ok(format!("Erased {count} exchanges, and every note that has the name."))
+    let records = async {
+        let (given, alone) = (name.clone(), || Name::new(&name, &[]));
+        let name =
+            brain.memory.with(move |store| store.name(&given)).await.unwrap_or_else(|_| alone());
+        brain.transcript.borrow_mut().forget_person(&name);
+        brain.memory.with(move |store| store.forget_person(&name)).await
+    };
+    Ok(erase(brain, PERSON_FORGOTTEN, records, besides).await?.to_string())
 }
 
-/// Erases a part of the store, and every passing copy of what was said.
-async fn erase<T: Send + 'static>(
+/// Erases a part of the transcript and the store, and every passing copy of what was said.
+async fn erase<T>(
     brain: &Brain<impl Robot>,
     news: &'static str,
-    from_store: impl FnOnce(&mut Store) -> Result<T> + Send + 'static,
+    records: impl Future<Output = Result<T>>,
     besides: impl Future<Output = Result<()>>,
 ) -> Result<T> {
     // A running request would write the erased conversation's next line.
@@ -92,13 +121,12 @@ async fn erase<T: Send + 'static>(
     for name in [&names.request, &names.response, &names.emotion] {
         brain.variables.borrow_mut().keep(name, "");
     }
-    brain.transcript.borrow_mut().forget_before(EVER);
     brain.transcript.borrow_mut().see(Seen::default());
     brain.tell(Event::Forget);
 
     // Each part is tried, whatever becomes of the others.
-    let stored = brain.memory.with(from_store).await;
-    let transcribed = transcript::store(brain).await;
+    let stored = records.await;
+    let transcribed = store_transcript(brain).await;
     let shown = brain
         .robot
         .forget(news)
@@ -107,11 +135,34 @@ async fn erase<T: Send + 'static>(
     besides.await.and(transcribed).and(shown).and(stored)
 }
 
+async fn store_transcript(brain: &Brain<impl Robot>) -> Result<()> {
+    brain.changed.notify_waiters();
+    transcript::store(brain).await.and(transcript::remove_copies(brain, EVER).await)
+}
+
 pub async fn end_conversations(brain: &Brain<impl Robot>) -> Infallible {
+    let follow = async {
+        loop {
+            follow_conversation(brain);
+            brain.changed.notified().await;
+        }
+    };
+    tokio::select! {
+        never = follow => never,
+        never = end_visits(brain) => never,
+    }
+}
+
+fn follow_conversation(brain: &Brain<impl Robot>) {
+    brain.memory.converse(brain.transcript.borrow_mut().follow(is_visit(brain), Instant::now()));
+}
+
+async fn end_visits(brain: &Brain<impl Robot>) -> Infallible {
     let words_heard = || brain.mind.borrow().words_heard;
     let mut ended_at = words_heard();
     loop {
         brain.wait_for_settings(|settings| settings.visitors.conversation_ends.is_some()).await;
+        follow_conversation(brain);
         let (mut spoken_at, mut seen_at, mut last) = (Instant::now(), Instant::now(), None);
         while let Some(wait) = brain.settings().visitors.conversation_ends {
             // A program may begin a conversation, but only people keep one going.
@@ -136,26 +187,34 @@ pub async fn end_conversations(brain: &Brain<impl Robot>) -> Infallible {
     }
 }
 
-/// Nobody knows who was there before the start.
+/// Takes up the conversation from before the start, and ends it if nobody may overhear another's.
 pub async fn end_earlier_conversation(brain: &Brain<impl Robot>) {
-    if brain.settings().visitors.conversation_ends.is_some() {
-        brain.transcript.borrow_mut().forget_before(EVER);
-        complain(brain, brain.memory.with(Store::forget_conversation).await.map(drop));
-    }
+    let end = async {
+        let (latest, time) = brain.memory.with(|store| store.latest_conversation()).await?;
+        let silence = time.map(|time| Duration::from_secs(Timestamp::now().0.abs_diff(time.0)));
+        let silence = silence.filter(|silence| latest.is_visit || *silence < STALE);
+        brain.transcript.borrow_mut().resume(latest, silence, Instant::now());
+        if !is_visit(brain) {
+            return Ok(());
+        }
+        brain.transcript.borrow_mut().forget_conversation();
+        forget_history(brain).await.and(store_transcript(brain).await)
+    };
+    complain(brain, end.await);
 }
 
 pub async fn expire(brain: &Brain<impl Robot>) -> Infallible {
     loop {
         brain.wait_for_settings(|settings| settings.visitors.history_expires.is_some()).await;
         let Some(age) = brain.settings().visitors.history_expires else { continue };
-        let oldest = Timestamp(Timestamp::now().0 - age.as_secs() as i64);
-        brain.transcript.borrow_mut().forget_before(oldest);
+        let now = Timestamp::now();
+        let oldest = Timestamp(now.0 - age.as_secs() as i64);
+        brain.transcript.borrow_mut().forget_before(oldest, now);
         brain.changed.notify_waiters();
         let traced = brain.trace.forget_before(oldest).await;
-        complain(
-            brain,
-            brain.memory.with(move |store| store.forget_before(oldest)).await.and(traced),
-        );
+        let copied = transcript::remove_copies(brain, oldest).await;
+        let stored = brain.memory.with(move |store| store.forget_before(oldest, now)).await;
+        complain(brain, stored.and(traced).and(copied));
         sleep(EXPIRY_PERIOD.min(age.max(Duration::from_secs(1)))).await;
     }
 }

@@ -1,16 +1,23 @@
 //! Each request, what became of it and what the robot said: the conversation as the console shows it.
 
-use std::{convert::Infallible, path::Path, time::Duration};
+mod conversations;
+
+use std::{
+    convert::Infallible,
+    fs,
+    path::Path,
+    time::{Duration, Instant, SystemTime},
+};
 
 use anyhow::Result;
+use conversations::{Asker, Conversations, PAUSE};
 use glam::DVec2;
-use memory::Timestamp;
+use memory::{Conversation, Name, Said, Sieve, Timestamp};
 use protocol::{guests::Form, sight::Point};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use support::{data_files, text};
 use tokio::{task::spawn_blocking, time::sleep};
-use tracing::warn;
 
 use crate::{
     brain::Brain,
@@ -19,6 +26,7 @@ use crate::{
 };
 
 const FILE: &str = "conversation.json";
+const DAMAGED_COPY: &str = "conversation-damaged-";
 /// Of people's, and as many again of the rest.
 const MAX_ENTRIES: usize = 100;
 const MAX_REMARKS: usize = 60;
@@ -33,6 +41,11 @@ pub struct Transcript {
     /// It grows with each change, across restarts too.
     pub edition: u64,
     pub seen: Seen,
+    conversations: Conversations,
+    /// The last entry that `conversations` knows of.
+    followed: u64,
+    /// What was wrong with the stored file, until that is reported.
+    damage: Option<String>,
 }
 
 /// What the model was last shown.
@@ -56,6 +69,12 @@ struct Entry {
     /// The id under which its calls are traced. Requests that were served together share one.
     trace: Option<u64>,
     remarks: Vec<Remark>,
+    /// It is part of the latest conversation.
+    #[serde(default)]
+    is_latest: bool,
+    /// Unless it is a script, or the robot's own.
+    #[serde(skip)]
+    asker: Option<Asker>,
     #[serde(skip)]
     edition: u64,
 }
@@ -87,8 +106,8 @@ struct Remark {
 
 impl Transcript {
     pub fn load(data_dir: &Path, edition: u64) -> Self {
-        let stored = data_files::read_json(&data_dir.join(FILE))
-            .inspect_err(|failure| warn!("{failure:#}."));
+        let stored = data_files::read_json(&data_dir.join(FILE));
+        let damage = stored.as_ref().err().map(|failure| set_aside(data_dir, edition, failure));
         let mut entries: Vec<Entry> = stored.unwrap_or_default().unwrap_or_default();
         for entry in &mut entries {
             entry.edition = edition;
@@ -97,7 +116,47 @@ impl Transcript {
                     (State::Failed, "The robot was restarted before it had finished this.".into());
             }
         }
-        Self { entries, edition, seen: Seen::default() }
+        let followed = entries.last().map_or(0, |entry| entry.id);
+        Self { entries, edition, followed, damage, ..Self::default() }
+    }
+
+    /// Takes up the store's `latest` conversation, if there is a `silence` since which it can still be ended.
+    pub fn resume(&mut self, latest: Conversation, silence: Option<Duration>, now: Instant) {
+        self.conversations = Conversations::resume(latest, silence, now);
+        if silence.is_none() {
+            self.entries.iter_mut().for_each(|entry| entry.is_latest = false);
+        } else if !self.entries.iter().any(|entry| entry.is_latest) {
+            // An earlier release marked none.
+            let mut runs =
+                self.entries.chunk_by_mut(|a, b| b.time.abs_diff(a.time) <= PAUSE.as_secs());
+            let last = runs.rfind(|run| run.iter().any(|entry| entry.from != Sender::Robot));
+            last.into_iter().flatten().for_each(|entry| entry.is_latest = true);
+        }
+    }
+
+    /// After each change. Returns the conversation that is going on.
+    pub fn follow(&mut self, is_visit: bool, now: Instant) -> Option<Conversation> {
+        let followed = self.followed;
+        let is_in_hand = |entry: &Entry| entry.id > followed || entry.is_open();
+        let asker = self
+            .entries
+            .iter()
+            .filter(|entry| is_in_hand(entry))
+            .filter_map(|entry| entry.asker)
+            .max();
+        let earlier = self.latest_conversation();
+        let going_on = self.conversations.advance(asker, is_visit, now);
+        let is_the_same = earlier == self.latest_conversation();
+        for entry in &mut self.entries {
+            entry.is_latest =
+                (entry.is_latest && is_the_same) || (going_on.is_some() && is_in_hand(entry));
+        }
+        self.followed = followed.max(self.last_id());
+        going_on
+    }
+
+    pub fn latest_conversation(&self) -> i64 {
+        self.conversations.latest.id
     }
 
     pub fn last_id(&self) -> u64 {
@@ -128,6 +187,11 @@ impl Transcript {
         }
         let text =
             text::cut(request.title.as_ref().unwrap_or(&request.text).trim(), MAX_TEXT_BYTES);
+        let asker = match from {
+            Sender::Person => Some(Asker::Person),
+            Sender::Program(_) if request.form == Form::Words => Some(Asker::Program),
+            _ => None,
+        };
         let (why, trace, remarks) = Default::default();
         self.edition += 1;
         self.entries.push(Entry {
@@ -139,6 +203,8 @@ impl Transcript {
             why,
             trace,
             remarks,
+            is_latest: false,
+            asker,
             edition: self.edition,
         });
     }
@@ -216,9 +282,35 @@ impl Transcript {
         self.edition += 1;
     }
 
+    pub fn forget_all(&mut self) {
+        self.conversations.end();
+        self.forget(|_| true);
+    }
+
+    pub fn forget_conversation(&mut self) {
+        self.conversations.end();
+        self.forget(|entry| entry.is_latest);
+    }
+
+    pub fn forget_person(&mut self, name: &Name) {
+        let mut sieve = Sieve::new(name);
+        self.forget(|Entry { time, from, text, why, remarks, .. }| {
+            let replied: Vec<_> =
+                remarks.iter().map(|remark| &*remark.text).chain([&**why]).collect();
+            sieve.sort(*time, *from == Sender::Robot, text, &replied.join("\n")) != Said::Otherwise
+        });
+    }
+
+    /// The age of one that was made before the clock was set counts from `now`.
+    pub fn forget_before(&mut self, Timestamp(time): Timestamp, Timestamp(now): Timestamp) {
+        let is_unset = |time| time < Timestamp::EARLIEST_TRUE.0;
+        self.change(|entry| is_unset(entry.time) && !is_unset(now), |entry| entry.time = now);
+        self.forget(|entry| entry.time < time);
+    }
+
     /// Of those that have ended.
-    pub fn forget_before(&mut self, Timestamp(time): Timestamp) {
-        self.entries.retain(|entry| entry.is_open() || entry.time >= time);
+    fn forget(&mut self, mut is_meant: impl FnMut(&Entry) -> bool) {
+        self.entries.retain(|entry| !is_meant(entry) || entry.is_open());
         self.edition += 1;
     }
 
@@ -249,6 +341,37 @@ impl Entry {
     }
 }
 
+/// Returns what to tell the owner.
+fn set_aside(data_dir: &Path, number: u64, failure: &anyhow::Error) -> String {
+    let copy = data_dir.join(format!("{DAMAGED_COPY}{number}.json"));
+    let fate = match fs::rename(data_dir.join(FILE), &copy) {
+        Ok(()) => format!("It is kept as {} until the next erasure", copy.display()),
+        Err(error) => format!("It cannot be moved aside either ({error})"),
+    };
+    format!(
+        "The console's conversation starts afresh, because {FILE} is damaged ({}). {fate}.",
+        failure.root_cause()
+    )
+}
+
+/// Nobody can tell whose words they hold, so they go with any erasure that reaches back to them.
+pub async fn remove_copies(brain: &Brain<impl Robot>, Timestamp(before): Timestamp) -> Result<()> {
+    let (_in_turn, data_dir) = (brain.storing_transcript.lock().await, brain.data_dir.clone());
+    let remove = move || {
+        for file in data_files::list(&data_dir, &["json"], usize::MAX)? {
+            if data_files::stem(&file).starts_with(DAMAGED_COPY) {
+                let written =
+                    fs::metadata(&file)?.modified()?.duration_since(SystemTime::UNIX_EPOCH);
+                if written.unwrap_or_default().as_secs().cast_signed() < before {
+                    data_files::remove(&file)?;
+                }
+            }
+        }
+        data_files::remove_leftovers(&data_dir, &format!(".{FILE}."))
+    };
+    spawn_blocking(remove).await?
+}
+
 pub async fn store(brain: &Brain<impl Robot>) -> Result<()> {
     let _in_turn = brain.storing_transcript.lock().await;
     let (file, entries) = (brain.data_dir.join(FILE), brain.transcript.borrow().entries.clone());
@@ -258,6 +381,8 @@ pub async fn store(brain: &Brain<impl Robot>) -> Result<()> {
 pub async fn keep_stored(brain: &Brain<impl Robot>) -> Infallible {
     let edition = || brain.transcript.borrow().edition;
     let (mut stored, mut has_failed) = (edition(), false);
+    let damage = brain.transcript.borrow_mut().damage.take();
+    damage.inspect(|damage| brain.robot.report(Activity::Fault, damage));
     loop {
         brain.wait_until(|_| edition() != stored).await;
         sleep(WRITE_DELAY).await;

@@ -1,4 +1,4 @@
-"""An MCP server that floods its client, in the way that its argument names, once its tool is called."""
+"""An MCP server that, once its tool is called, floods its client in the way that it is told."""
 
 import itertools
 import json

@@ -8,9 +8,9 @@ import time
 import pytest
 from autonomous_ai.msg import Activity
 from autonomous_ai.srv import ForgetPerson, ResetMemory
+from test_memory import next_prompt, tool
 
 from processes import wait_for
-from test_memory import next_prompt, tool
 
 DAY = 86_400
 VISITORS = {"memory": {"conversation_ends_seconds": 3600}}
@@ -40,7 +40,7 @@ def exported(robot):
 
 
 def is_stored(robot, text):
-    return any(text.encode() in file.read_bytes() for file in robot.data_dir.glob("*.*"))
+    return any(text.encode() in file.read_bytes() for file in robot.data_dir.glob("[!.]*"))
 
 
 def shown(robot):

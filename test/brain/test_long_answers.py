@@ -24,7 +24,9 @@ def test_a_transcript(robot, model, start):
     recording = json.dumps({"samples": base64.b64encode(bytes(32000)).decode()})
 
     def transcribe():
-        return str(robot.call(Operate, "_internal/voice/request", name="Transcribe", json=recording))
+        return str(
+            robot.call(Operate, "_internal/voice/request", name="Transcribe", json=recording)
+        )
 
     assert "hello" in transcribe()
     before, model.transcript = peak_memory(robot.nodes["voice"]), HUGE

@@ -1,5 +1,6 @@
 //! The robot as callers see it: its nodes' states, their requests and the lease, in one typed client.
 
+mod estop;
 mod long_calls;
 mod motion;
 mod speech;
@@ -8,6 +9,7 @@ mod stop;
 use std::{rc::Rc, sync::Arc, time::Duration};
 
 use anyhow::Result;
+pub use estop::StopButton;
 pub use motion::MotionClient;
 use params::{Changes, Declaration, Value, Values};
 use protocol::{
@@ -21,8 +23,10 @@ use protocol::{
 };
 use r2r::autonomous_ai::msg;
 use ros::{Caller, Convert, Heartbeat, Node, State, qos};
-pub use stop::StopButton;
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
 
 pub struct Robot {
     pub brain: Heartbeat<BrainState>,
@@ -38,6 +42,8 @@ pub struct Robot {
     pub catalog: watch::Receiver<Catalog>,
     pub motion: MotionClient,
     caller: Rc<Caller>,
+    /// The last that this client has sent or been told of.
+    last_stop: watch::Sender<Option<Instant>>,
 }
 
 #[derive(Clone, Default)]
@@ -75,6 +81,7 @@ impl Robot {
             catalog,
             motion: MotionClient::new(node, caller.clone()).await?,
             caller,
+            last_stop: watch::Sender::default(),
         })
     }
 

@@ -1,5 +1,7 @@
 //! Calls that go on only while their caller waits. Dropping the future cancels one.
 
+use std::time::Duration;
+
 use protocol::{
     callers::KEEP_EVERY,
     commands::BridgeCall,
@@ -8,9 +10,14 @@ use protocol::{
 };
 use ros::{Heartbeat, State};
 use serde_json::Value;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::Robot;
+
+/// A client may call before DDS has found the robot.
+const BRAIN_PATIENCE: Duration = Duration::from_secs(5);
+/// For `brain` to say how far a request had got when it was stopped.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 impl Robot {
     /// Another node's command, through `skill_bridge`.
@@ -31,9 +38,26 @@ impl Robot {
         asked: Instant,
         on_feedback: impl FnMut(&str),
     ) -> Result<Served, Unanswered> {
+        let ticket = self.unless_stopped(asked, self.ticket(asked)).await?;
+        let stopped = async {
+            self.stopped_since(asked).await;
+            sleep(LAST_WORDS).await;
+        };
+        tokio::select! {
+            served = self.long_call(&self.brain, |id| Serve { id, form, text, ticket }, on_feedback) => served,
+            () = stopped => Err(Unanswered::Refused("It was told to stop.".into())),
+        }
+    }
+
+    /// The one that `brain` would have issued at the time when something was `asked`.
+    pub async fn ticket(&self, asked: Instant) -> Result<u64, Unanswered> {
         let ticket = self.ask_while(&self.brain, IssueTicket {}).await?;
-        let ticket = ticket.saturating_sub(asked.elapsed().as_millis() as u64);
-        self.long_call(&self.brain, |id| Serve { id, form, text, ticket }, on_feedback).await
+        Ok(ticket.saturating_sub(asked.elapsed().as_millis() as u64))
+    }
+
+    /// Waits a while for a `brain` that has never been heard.
+    pub async fn find_brain(&self) {
+        let _ = timeout(BRAIN_PATIENCE, self.brain.found()).await;
     }
 
     async fn long_call<R: Request, T: State>(

@@ -1,59 +1,81 @@
-//! The sender's side of the emergency stop.
+//! The ordinary stop. It ends all that was asked before it, and latches nothing.
 
-use std::{
-    cell::Cell,
-    time::{Duration, SystemTime},
+use std::time::Duration;
+
+use protocol::{
+    Refusal,
+    requests::{Cancel, Unanswered},
 };
+use tokio::time::{Instant, sleep, timeout};
 
-use anyhow::{Result, anyhow};
-use protocol::names::{ESTOP_CONFIRMATION_TOPIC, ESTOP_REQUEST_TOPIC};
-use r2r::std_msgs::msg::Header;
-use ros::{Node, Publisher, qos};
-use tokio::{sync::broadcast, time::timeout};
+use crate::Robot;
 
-const REPEAT: Duration = Duration::from_millis(15);
+const STOPPED: &str = "The request was not carried out, because a stop came after it.";
+/// So that a script is told that it was stopped, and not that it lost its lease.
+const BRAINS_LEAD: Duration = Duration::from_millis(30);
+/// A new client may stop the robot before DDS has found it.
+const PATIENCE: Duration = Duration::from_secs(5);
+/// A ticket errs on the old side. After this long, the caller's next request is clearly newer than its stop.
+const DOUBT: Duration = Duration::from_millis(100);
 
-pub struct StopButton {
-    sender: String,
-    requests: Publisher<Header>,
-    confirmations: broadcast::Sender<Header>,
-    presses: Cell<u64>,
-}
-
-impl StopButton {
-    pub async fn new(node: &Node) -> Result<Self> {
-        let confirmations = broadcast::Sender::new(64);
-        let heard = confirmations.clone();
-        let on_confirmation = move |header| drop(heard.send(header));
-        node.subscribe(ESTOP_CONFIRMATION_TOPIC, qos::sensor(), on_confirmation).await?;
-        Ok(Self {
-            sender: format!("{} {:x}", node.full_name(), fastrand::u64(..)),
-            requests: node.publisher(ESTOP_REQUEST_TOPIC, qos::sensor()).await?,
-            confirmations,
-            presses: Cell::default(),
-        })
-    }
-
-    /// Repeats the stop until `motion` confirms it, for as long as `patience` lasts.
-    pub async fn press(&self, patience: Duration) -> Result<()> {
-        self.presses.update(|presses| presses + 1);
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let press = Header {
-            stamp: r2r::Clock::to_builtin_time(&now),
-            frame_id: format!("{} {}", self.sender, self.presses.get()),
+impl Robot {
+    /// Ends every request, and every move whoever holds the lease. It succeeds only when both `brain` and
+    /// `motion` have said so, and neither waits for the other.
+    pub async fn stop(&self) -> Result<(), Refusal> {
+        self.note_stop();
+        let cancel = insist(async || self.ask(Cancel {}).await.is_ok());
+        let halt = async {
+            sleep(BRAINS_LEAD).await;
+            insist(async || self.motion.halt_now().await.is_ok()).await
         };
-        let mut confirmations = self.confirmations.subscribe();
-        let confirmed = async { while confirmations.recv().await.ok().as_ref() != Some(&press) {} };
-        let repeat = async {
-            loop {
-                self.requests.send(&press);
-                tokio::time::sleep(REPEAT).await;
+        let failure = match tokio::join!(cancel, halt) {
+            (true, true) => {
+                sleep(DOUBT).await;
+                return Ok(());
+            }
+            (true, false) => {
+                "Its requests have ended, but the motion node does not answer. If the robot is moving, use its own stop button."
+            }
+            (false, true) => {
+                "The base and the joints have halted, but the brain node does not answer, so its requests may go on. To be sure, use the emergency stop."
+            }
+            (false, false) => {
+                "The robot does not answer. If it is moving, use its own stop button."
             }
         };
+        Err(failure.into())
+    }
+
+    /// For a stop that came by another way.
+    pub fn note_stop(&self) {
+        self.last_stop.send_replace(Some(Instant::now()));
+    }
+
+    /// Drops `work`, or never begins it, if a stop comes after it was `asked`.
+    pub async fn unless_stopped<T, E: From<Unanswered>>(
+        &self,
+        asked: Instant,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         tokio::select! {
-            _ = repeat => Ok(()),
-            confirmed = timeout(patience, confirmed) => confirmed
-                .map_err(|_| anyhow!("The motion node does not answer. Use the robot's own stop button.")),
+            biased;
+            () = self.stopped_since(asked) => Err(Unanswered::Refused(STOPPED.into()).into()),
+            done = work => done,
         }
     }
+
+    /// Returns once a stop has come after something was `asked`.
+    pub async fn stopped_since(&self, asked: Instant) {
+        drop(self.last_stop.subscribe().wait_for(|stop| *stop >= Some(asked)).await);
+    }
+}
+
+/// Whether an `attempt` succeeded in time.
+async fn insist(attempt: impl AsyncFn() -> bool) -> bool {
+    let repeat = async {
+        while !attempt().await {
+            sleep(BRAINS_LEAD).await;
+        }
+    };
+    timeout(PATIENCE, repeat).await.is_ok()
 }

@@ -2,27 +2,23 @@
 
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 use client::Robot;
+use futures::FutureExt;
 use protocol::{
     guests::{Form, ScriptOutput, Served, View},
-    lease::Hold,
-    movement::Mandate,
-    requests::{Cancel, DescribeRobot, DescribeScripts, Look, Request, Unanswered},
+    requests::{DescribeRobot, DescribeScripts, Look, Request, Unanswered},
 };
 use rmcp::model::{CallToolResult, ContentBlock};
 use tokio::{
     sync::{Notify, mpsc, oneshot, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep},
 };
 
 use crate::{Server, tools::Tool};
 
 const WAITING: usize = 256;
 const SCRIPTS_POLL: Duration = Duration::from_secs(1);
-/// A client may call before DDS has found the robot.
-const BRAIN_PATIENCE: Duration = Duration::from_secs(5);
-const BRAINS_LEAD: Duration = Duration::from_millis(30);
 const NO_BRAIN: &str = "Runs JavaScript on the robot. The robot is not running now, so its functions are not known. \
     Once it is, the status tool lists them.";
 
@@ -34,6 +30,8 @@ pub struct Desk {
 /// It is cancelled when its `answer` is no longer waited for.
 pub struct Call {
     pub tool: Tool,
+    /// When it arrived.
+    pub asked: Instant,
     pub progress: watch::Sender<String>,
     pub answer: oneshot::Sender<CallToolResult>,
 }
@@ -52,14 +50,18 @@ impl Desk {
     }
 
     pub async fn run(self, robot: &Robot) -> Result<Infallible> {
-        let serve = ros::handle_each(self.calls, async |Call { tool, progress, mut answer }| {
-            // Nobody may be listening to a stop's answer, and it must still be carried out.
-            let may_be_dropped = !matches!(tool, Tool::Stop {});
-            tokio::select! {
-                result = call(robot, tool, &progress) => drop(answer.send(result.unwrap_or_else(|why| failure(&why)))),
-                () = answer.closed(), if may_be_dropped => {}
-            }
-        });
+        let serve = ros::handle_each(
+            self.calls,
+            async |Call { tool, asked, progress, mut answer }| {
+                // Nobody may be listening to a stop's answer, and it must still be carried out.
+                let may_be_dropped = !matches!(tool, Tool::Stop {});
+                tokio::select! {
+                    biased;
+                    () = answer.closed(), if may_be_dropped => {}
+                    result = call(robot, tool, asked, &progress) => drop(answer.send(result.unwrap_or_else(|why| failure(&why)))),
+                }
+            },
+        );
         tokio::select! {
             ended = serve => ended,
             never = self.scripts.follow(robot) => match never {},
@@ -87,18 +89,21 @@ pub fn failure(why: &impl ToString) -> CallToolResult {
 async fn call(
     robot: &Robot,
     tool: Tool,
+    asked: Instant,
     progress: &watch::Sender<String>,
 ) -> Result<CallToolResult> {
-    let asked = tokio::time::Instant::now();
     let request = async |form, text| {
-        let _ = timeout(BRAIN_PATIENCE, robot.brain.found()).await;
+        robot.unless_stopped(asked, robot.find_brain().map(Ok::<_, Unanswered>)).await?;
         robot.request(form, text, asked, |news| drop(progress.send_replace(news.into()))).await
     };
     let say = |text: String| CallToolResult::success(vec![ContentBlock::text(text)]);
     Ok(match tool {
         Tool::Look {} => CallToolResult::success(look(robot).await?),
         Tool::Status {} => say(ask_brain(robot, DescribeRobot {}).await?),
-        Tool::Stop {} => say(stop(robot).await?.into()),
+        Tool::Stop {} => {
+            robot.stop().await.map_err(|why| anyhow!("The stop was not confirmed. {why}"))?;
+            say("Stopped.".into())
+        }
         Tool::Ask { text } => {
             let Served { reply, error, .. } = request(Form::Words, text).await?;
             report([(!reply.is_empty()).then(|| format!("The robot said: {reply}"))], error)
@@ -134,26 +139,7 @@ async fn look(robot: &Robot) -> Result<Vec<ContentBlock>, Unanswered> {
     Ok(picture.into_iter().chain([ContentBlock::text(words)]).collect())
 }
 
-/// Taking the lease stops the robot even if `brain` is stuck, and ends the console's moves too.
-async fn stop(robot: &Robot) -> Result<&'static str> {
-    let take_lease = async {
-        // `brain` first, so that a script is told that it was stopped, and not that it lost its lease.
-        sleep(BRAINS_LEAD).await;
-        Hold::new(&robot.motion, Mandate::MustStay).take().await
-    };
-    let (cancelled, taken) = tokio::join!(robot.ask(Cancel {}), take_lease);
-    match (cancelled, taken) {
-        (Ok(()), _) => Ok("Stopped."),
-        (Err(_), Ok(_)) => Ok("Stopped the base and the joints. The brain node does not answer."),
-        (Err(_), Err(why)) => {
-            bail!(
-                "The robot did not confirm the stop. {why} Check its namespace, or tell a person to use its stop button."
-            )
-        }
-    }
-}
-
 async fn ask_brain<R: Request>(robot: &Robot, request: R) -> Result<R::Answer, Unanswered> {
-    let _ = timeout(BRAIN_PATIENCE, robot.brain.found()).await;
+    robot.find_brain().await;
     robot.ask_while(&robot.brain, request).await
 }

@@ -1,6 +1,12 @@
 //! The protocol's side: listing, calling, progress and cancelling, with and without sessions.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::http::request::Parts;
 use rmcp::{
@@ -8,44 +14,87 @@ use rmcp::{
     model::{
         CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
         PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig,
-        SubscriptionFilter,
+        ServerRequest, SubscriptionFilter,
     },
     service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use tokio::{
-    sync::{OwnedSemaphorePermit, mpsc, oneshot, watch},
-    time::{Instant, timeout},
+    sync::{Semaphore, mpsc, oneshot, watch},
+    time::{Instant, sleep_until, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    attendance::{Attendance, LONGEST_ACT, SILENCE},
     desk::{Call, Scripts, failure},
     tools::{self, Tool},
 };
 
 /// Clients give up on a call that has been silent for long.
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+/// Of all clients together. A stop is not counted, so that it is never turned away.
+const MAX_CALLS: usize = 64;
+/// Of those that wait for the list of tools, and as many again of those that wait for it to change.
+const MAX_WAITING: usize = 256;
+const WENT_AWAY: &str = "The call was cancelled, because its client went away.";
 
 #[derive(Clone)]
 pub struct Server {
     calls: mpsc::Sender<Call>,
     scripts: Arc<Scripts>,
-    /// Cancelled when the client has closed standard input.
-    pub(crate) gone: CancellationToken,
-    /// Counts it among the sessions that are open.
-    pub(crate) place: Option<Arc<OwnedSemaphorePermit>>,
+    places: Arc<Places>,
+    pub(crate) attendance: Arc<Attendance>,
+    is_initialized: Arc<AtomicBool>,
     /// It has a receiver for each stop that is under way.
     pub(crate) stops: watch::Sender<()>,
 }
 
+struct Places {
+    calls: Semaphore,
+    listings: Semaphore,
+    announcers: Semaphore,
+}
+
+/// Of an HTTP request.
+#[derive(Clone)]
+pub(crate) struct Arrival {
+    pub time: Instant,
+    /// Cancelled when its connection ends.
+    pub gone: CancellationToken,
+}
+
 impl Server {
     pub(crate) fn new(calls: mpsc::Sender<Call>, scripts: Arc<Scripts>) -> Self {
+        let places = Places {
+            calls: Semaphore::new(MAX_CALLS),
+            listings: Semaphore::new(MAX_WAITING),
+            announcers: Semaphore::new(MAX_WAITING),
+        };
         Self {
             calls,
             scripts,
-            gone: CancellationToken::new(),
-            place: None,
+            places: Arc::new(places),
+            attendance: Arc::default(),
+            is_initialized: Arc::default(),
             stops: watch::Sender::new(()),
+        }
+    }
+
+    pub(crate) fn for_new_client(&self) -> Self {
+        Self { attendance: Arc::default(), is_initialized: Arc::default(), ..self.clone() }
+    }
+
+    /// Returns why a call that acts must end.
+    async fn unattended(&self, context: &RequestContext<RoleServer>, asked: Instant) -> String {
+        // The newest protocol has no pings. There each fails at once, which counts as an answer.
+        let ping = || context.peer.send_request(ServerRequest::PingRequest(Default::default()));
+        tokio::select! {
+            () = self.attendance.falls_silent(SILENCE, ping) => WENT_AWAY.into(),
+            () = self.attendance.not_reading.notified() => WENT_AWAY.into(),
+            () = sleep_until(asked + LONGEST_ACT) => format!(
+                "Not finished: a call may last {} s, so this one was halted. See where the robot is, and go on in shorter steps.",
+                LONGEST_ACT.as_secs()
+            ),
         }
     }
 
@@ -53,7 +102,9 @@ impl Server {
     async fn scripts(&self) -> (String, watch::Receiver<Option<String>>) {
         let mut latest = self.scripts.latest.subscribe();
         self.scripts.wanted.notify_one();
-        let _ = latest.changed().await;
+        if let Ok(_place) = self.places.listings.try_acquire() {
+            let _ = latest.changed().await;
+        }
         let now = latest.borrow_and_update().clone().unwrap_or_default();
         (now, latest)
     }
@@ -63,6 +114,7 @@ impl Server {
         is_open: impl Fn() -> bool,
         announce: impl Fn() -> Sent,
     ) {
+        let Ok(_place) = self.places.announcers.try_acquire() else { return };
         let (mut known, mut latest) = self.scripts().await;
         while latest.changed().await.is_ok() && is_open() {
             let now = latest.borrow_and_update().clone().unwrap_or_default();
@@ -109,31 +161,37 @@ impl ServerHandler for Server {
         };
         let ((progress, mut news), (answer, answered)) =
             (watch::channel("Working.".into()), oneshot::channel());
+        let connection =
+            context.extensions.get::<Parts>().and_then(|request| request.extensions.get());
+        let Arrival { time: asked, gone } = connection.cloned().unwrap_or_else(|| Arrival {
+            time: Instant::now(),
+            gone: self.attendance.gone.clone(),
+        });
         let is_stop = matches!(tool, Tool::Stop {});
-        if self.calls.try_send(Call { tool, progress, answer }).is_err() {
+        let acts = matches!(tool, Tool::RunScript { .. } | Tool::Ask { .. });
+        let place = (!is_stop).then(|| self.places.calls.try_acquire()).transpose();
+        if place.is_err() || self.calls.try_send(Call { tool, asked, progress, answer }).is_err() {
             return Ok(failure(&"The robot has too many calls waiting. Try again.").into());
         }
         let report_progress = async {
-            let (Some(token), began) = (context.meta.get_progress_token(), Instant::now()) else {
+            let Some(token) = context.meta.get_progress_token() else {
                 return std::future::pending().await;
             };
             while !matches!(timeout(PROGRESS_EVERY, news.changed()).await, Ok(Err(_))) {
                 let step =
-                    ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs_f64());
+                    ProgressNotificationParam::new(token.clone(), asked.elapsed().as_secs_f64());
                 let step = step.with_message(news.borrow_and_update().clone());
                 // A client that has gone is noticed below.
                 let _ = context.peer.notify_progress(step).await;
             }
             std::future::pending().await
         };
-        let connection =
-            context.extensions.get::<Parts>().and_then(|request| request.extensions.get());
-        let gone: &CancellationToken = connection.unwrap_or(&self.gone);
         let _stopping = is_stop.then(|| self.stops.subscribe());
         let result = tokio::select! {
             result = answered => result.unwrap_or_else(|_| failure(&"The robot is shutting down.")),
             () = context.ct.cancelled() => failure(&"The call was cancelled."),
-            () = gone.cancelled(), if !is_stop => failure(&"The call was cancelled, because its client went away."),
+            () = gone.cancelled(), if !is_stop => failure(&WENT_AWAY),
+            why = self.unattended(&context, asked), if acts => failure(&why),
             never = report_progress => never,
         };
         Ok(result.into())
@@ -143,8 +201,10 @@ impl ServerHandler for Server {
         &self,
         NotificationContext { peer, .. }: NotificationContext<RoleServer>,
     ) {
-        self.announce_changes(|| !peer.is_transport_closed(), || peer.notify_tool_list_changed())
-            .await;
+        if !self.is_initialized.swap(true, Ordering::Relaxed) {
+            let is_open = || !peer.is_transport_closed();
+            self.announce_changes(is_open, || peer.notify_tool_list_changed()).await;
+        }
     }
 
     fn accepted_subscription_filter(

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 pub const INSTRUCTIONS: &str = "This is a real robot among people. Call look to see through its camera, then \
     run_script to act, with look set so that each step costs one call. Point at things with Vision.locate(x, y), \
-    and let the robot measure and find its own way. status lists what it has. stop ends all motion.";
+    and let the robot measure and find its own way. status lists what it has. stop ends all motion. \
+    A call that acts is halted after 110 s, so split a long errand into steps.";
 
 #[derive(Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "snake_case", deny_unknown_fields)]

@@ -5,7 +5,6 @@ pub mod backup;
 pub mod container;
 pub mod key;
 pub mod memory;
-#[allow(dead_code)]
 pub mod stop;
 
 use std::{path::PathBuf, process::ExitCode};

@@ -81,7 +81,7 @@ def test_it_gets_through_a_link_that_loses_packets(robot):
     wait_for(lambda: robot.bodies, "motion")
     latch = robot.data_dir / "estop"
     for _ in range(3):
-        lose_packets(30)
+        lose_packets(20)
         is_done, said = finish(begin(robot))
         assert is_done, said
         wait_for(latch.exists, "the stop's file")

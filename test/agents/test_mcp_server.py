@@ -7,8 +7,10 @@ import io
 import json
 import math
 import os
+import re
 import signal
 import subprocess
+from pathlib import Path
 
 import httpx
 import pytest
@@ -208,6 +210,35 @@ def test_the_consoles_rules_for_hosts_origins_and_the_token_hold(robot):
             url(robot), json=INITIALIZE, headers=JSON_RPC | headers, trust_env=False
         )
         assert answer.status_code == status
+
+
+@pytest.mark.parametrize("given", ["AUTONOMOUS_AI_MCP_TOKEN", "AUTONOMOUS_AI_CONSOLE_TOKEN"])
+def test_the_agents_token_opens_mcp_and_no_other_route(robot, start, given):
+    robot.env[given] = TOKEN
+    start()
+    address = url(robot)
+    [made] = robot.data_dir.glob("*-token.json")
+    other = json.loads(made.read_text())
+    agents, consoles = (TOKEN, other) if "MCP" in given else (other, TOKEN)
+    log = robot.nodes["console"].log()
+    assert "mcp-token.json" in log and agents not in log and consoles not in log
+    assert robot.trigger("motion/estop").success
+
+    source = (Path(__file__).parents[2] / "src/nodes/console/node/routes.rs").read_text()
+    routes = re.findall(r'\.(?:get|post\w*)\(\s*"/([\w./]+)"', source)
+    assert {"release", "settings", "memory"} <= set(routes)
+    cookie = f"autonomous_ai_{robot.console.split(':')[1]}={agents}"
+    headers = JSON_RPC | {"authorization": f"Bearer {agents}", "cookie": cookie}
+    with httpx.Client(base_url=f"http://{robot.console}/api/", trust_env=False) as api:
+        for route in [*routes, "state", "events", "socket", "session", "login"]:
+            assert api.post(route, json={"token": agents}, headers=headers).status_code == 401
+            assert api.get(route, headers=headers).status_code in (401, 405)
+        assert api.post(address, json=INITIALIZE, headers=headers).is_success
+        assert api.post(address, json=INITIALIZE, headers=JSON_RPC).status_code == 401
+        owners = JSON_RPC | {"authorization": f"Bearer {consoles}"}
+        assert api.post(address, json=INITIALIZE, headers=owners).is_success
+        assert api.get("session", headers=owners).json()["agents_token"] == agents
+    assert robot.bodies[-1].estopped
 
 
 @pytest.mark.private

@@ -259,9 +259,11 @@ def test_stalled_browsers_hold_up_nobody(robot, model, start, api):
     for connection in stalled:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
         connection.sendall(f"GET /api/events HTTP/1.1\r\nHost: {robot.console}\r\n\r\n".encode())
+    assert all(connection.recv(1) for connection in stalled)
+    assert api.get("events").status_code == 503
     model.otherwise = f"<thinking>{'a' * 19_000}</thinking>" * 20 + "<speak>Done.</speak>"
     assert all(robot.send().success for _ in range(15))
-    assert api.get("events").status_code == 503 and api.post("estop", json={}).is_success
+    assert api.post("estop", json={}).is_success
     for connection in stalled:
         connection.close()
 
@@ -280,6 +282,9 @@ def test_off_loopback_it_needs_its_token_and_far_from_brain_it_sets_no_key(robot
     page.goto(f"http://{robot.console}")
     field(page, "Token").fill(TOKEN)
     press(page, "Sign in")
+    tab(page, "start")
+    for_agents = json.loads((robot.folder / "elsewhere/mcp-token.json").read_text())
+    expect(page.locator("#panel")).to_contain_text(f"Authorization: Bearer {for_agents}")
     tab(page, "model")
     expect(field(page, "API key")).to_be_disabled()
     api.headers["authorization"] = f"Bearer {TOKEN}"

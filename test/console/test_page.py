@@ -298,6 +298,74 @@ def test_settings_are_saved_together_and_none_is_lost(robot, start_on, api, page
     expect(page.locator("#panel")).to_contain_text("Nothing was tested")
 
 
+@in_both_browsers
+def test_every_number_field_reads_a_decimal_comma_or_refuses_it(robot, api, page):
+    robot.start_sim({"camera_rate": 0.0}, sway=None)
+    visit(robot, api, page)
+    page.set_viewport_size({"width": 1200, "height": 800})
+
+    def type_into(box, text):
+        box.clear()
+        box.press_sequentially(text)
+
+    tab(page, "movement")
+    limit = parameter(page, "motion:base.max_linear")
+    for text, speed in [("0,3", 0.3), (",25", 0.25), (" 0.4 ", 0.4), ("0,125", 0.125)]:
+        type_into(limit, text)
+        save(page)
+        assert values(api, "motion")["base.max_linear"] == speed
+    for text in ("0,3,1", "0 3", "0.3 m/s", "0;3", "0x3", "0\u066b3", "1,000", "1.000,5", "-"):
+        type_into(limit, text)
+        save(page, "Max linear: Enter ")
+    press(page, "Discard")
+    assert values(api, "motion")["base.max_linear"] == 0.125
+
+    press(page, "Test drive at suggested speed")
+    type_into(field(page, "Measured (cm)"), "20,5")
+    press(page, "Calibrate from measurement")
+    expect(page.locator("#panel")).to_contain_text("Calibrated.")
+    # Two seconds at the speed limit should have come to 25 cm.
+    assert values(api, "motion")["calibration.drive_scale"] == pytest.approx(20.5 / 25)
+
+    tab(page, "model")
+    for text in ("1,000", "1.000", "100,5"):
+        type_into(parameter(page, "brain:model.max_tokens"), text)
+        save(page, "whole number")
+    press(page, "Discard")
+
+    tab(page, "servos")
+    type_into(field(page, "head_pan Min (°)"), "-4,5")
+    save(page)
+    assert values(api, "motion")["joints.head_pan.min"] == pytest.approx(math.radians(-4.5))
+
+    tab(page, "animations")
+    press(page, "New animation")
+    field(page, "Name").fill("slow")
+    press(page, "Add pose as keyframe")
+    seconds = field(page, "Seconds of keyframe 1")
+    type_into(seconds, "1,5,")
+    assert not seconds.evaluate("box => box.checkValidity()")
+    type_into(seconds, "1,5")
+    press(page, "Save")
+    saved = wait_for(lambda: api.get("animations").json().get("slow"), "the animation")
+    assert saved["keyframes"][0]["seconds"] == 1.5
+
+
+def test_a_brain_that_is_heard_but_does_not_answer_is_not_shown_as_ready(robot, start, api, page):
+    start()
+    robot.spawn("console", remaps=["_internal/brain/request:=nobody"])
+    robot.logged("console", "The console is at")
+    page.goto(f"http://{robot.console}")
+    expect(page.locator("#nodes-banner")).to_contain_text("conversation cannot be fetched")
+    expect(page.locator("#robot-status")).to_have_text("Not answering")
+    robot.restart("console", signal.SIGINT)
+    expect(page.locator("#robot-status")).to_have_text("Ready")
+    expect(page.locator("#nodes-banner")).to_be_hidden()
+
+    page.route("**/api/conversation", lambda route: route.abort())
+    expect(page.locator("#nodes-banner")).to_contain_text("conversation cannot be fetched")
+
+
 def test_joints_are_checked_in_degrees_and_scrolling_moves_none(robot, api, page):
     robot.start_sim({"camera_rate": 0.0})
     visit(robot, api, page)

@@ -1,35 +1,30 @@
 //! Who gets in.
 
-use std::{env, net::IpAddr, path::Path};
+use std::net::IpAddr;
 
-use anyhow::{Result, ensure};
 use axum::http::{HeaderMap, uri::Authority};
-use base64::prelude::*;
-use chacha20poly1305::aead::Generate;
 use subtle::ConstantTimeEq;
-use support::data_files;
 
-pub const TOKEN_VARIABLE: &str = "AUTONOMOUS_AI_CONSOLE_TOKEN";
-pub const TOKEN_FILE: &str = "console-token.json";
-const MIN_TOKEN_BYTES: usize = 16;
+use crate::tokens::Tokens;
+
 const PROXY_HEADERS: [&str; 5] =
     ["forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
 
 pub struct Access {
     /// `None` while only this machine's own browsers can get here.
-    token: Option<String>,
+    tokens: Option<Tokens>,
     hosts: Vec<String>,
     /// Cookies are shared by all of a host's ports, and so by all of its robots.
     cookie_name: String,
 }
 
 impl Access {
-    pub fn new(token: Option<String>, hosts: &[String], port: u16) -> Self {
+    pub fn new(tokens: Option<Tokens>, hosts: &[String], port: u16) -> Self {
         let own_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
         // Without a token, a name that the network resolves could be pointed at loopback.
-        let own_names = token.iter().flat_map(|_| [format!("{own_name}.local"), own_name.clone()]);
+        let own_names = tokens.iter().flat_map(|_| [format!("{own_name}.local"), own_name.clone()]);
         let hosts = hosts.iter().cloned().chain(own_names).chain(["localhost".into()]).collect();
-        Self { token, hosts, cookie_name: format!("autonomous_ai_{port}") }
+        Self { tokens, hosts, cookie_name: format!("autonomous_ai_{port}") }
     }
 
     /// Refuses what another site's page, or a name that was pointed here, makes a browser send.
@@ -41,7 +36,7 @@ impl Access {
                 "The console does not answer to this host name. Add it to the hosts parameter.",
             );
         }
-        if self.token.is_none() && PROXY_HEADERS.iter().any(|name| headers.contains_key(*name)) {
+        if !self.has_token() && PROXY_HEADERS.iter().any(|name| headers.contains_key(*name)) {
             return Err(
                 "Behind a proxy the console needs a token. Add the proxy's name to the hosts parameter.",
             );
@@ -58,18 +53,23 @@ impl Access {
     }
 
     pub fn admits(&self, headers: &HeaderMap) -> bool {
-        let values =
-            |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-        let cookies = values("cookie").flat_map(|cookies| cookies.split(';'));
+        let cookies = values(headers, "cookie").flat_map(|cookies| cookies.split(';'));
         let in_cookies = cookies
             .filter_map(|cookie| cookie.trim().strip_prefix(&self.cookie_name)?.strip_prefix('='));
-        let mut offered = in_cookies
-            .chain(values("authorization").filter_map(|value| value.strip_prefix("Bearer ")));
-        self.token.is_none() || offered.any(|token| self.is_the_token(token))
+        !self.has_token()
+            || in_cookies.chain(bearers(headers)).any(|token| self.is_the_token(token))
+    }
+
+    pub fn admits_to_mcp(&self, headers: &HeaderMap) -> bool {
+        self.admits(headers) || bearers(headers).any(|token| is_same(self.agents_token(), token))
     }
 
     pub fn has_token(&self) -> bool {
-        self.token.is_some()
+        self.tokens.is_some()
+    }
+
+    pub fn agents_token(&self) -> Option<&str> {
+        self.tokens.as_ref()?.agents.as_deref()
     }
 
     pub fn expired_cookie(&self) -> String {
@@ -85,48 +85,27 @@ impl Access {
     }
 
     fn is_the_token(&self, offered: &str) -> bool {
-        self.token.as_ref().is_some_and(|token| token.as_bytes().ct_eq(offered.as_bytes()).into())
+        is_same(self.tokens.as_ref().map(|tokens| tokens.console.as_str()), offered)
     }
 
     fn is_ours(&self, authority: &Authority) -> bool {
         match authority.host().trim_matches(['[', ']']).parse::<IpAddr>() {
-            Ok(address) => address.is_loopback() || self.token.is_some(),
+            Ok(address) => address.is_loopback() || self.has_token(),
             Err(_) => self.hosts.iter().any(|host| host.eq_ignore_ascii_case(authority.host())),
         }
     }
 }
 
-/// From the environment, or else from a file that is made once others can reach the console, at
-/// `address` or under one of `hosts`. It is never a parameter.
-pub fn token(data_dir: &Path, address: IpAddr, hosts: &[String]) -> Result<Option<String>> {
-    let file = data_dir.join(TOKEN_FILE);
-    let given = env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty());
-    let token = match given.map_or_else(|| data_files::read_json(&file), |token| Ok(Some(token)))? {
-        Some(token) => token.trim().to_owned(),
-        None if address.is_loopback() && hosts.iter().all(|host| is_loopback(host)) => {
-            return Ok(None);
-        }
-        None => {
-            let token = BASE64_URL_SAFE_NO_PAD.encode(chacha20poly1305::XNonce::generate());
-            data_files::write_json(&file, &token)?;
-            token
-        }
-    };
-    ensure!(
-        token.len() >= MIN_TOKEN_BYTES
-            && token.chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=".contains(c)),
-        "The token in {TOKEN_VARIABLE} or {} must be {MIN_TOKEN_BYTES} or more letters, digits or -_.+/=",
-        file.display()
-    );
-    Ok(Some(token))
+fn values<'a>(headers: &'a HeaderMap, name: &'static str) -> impl Iterator<Item = &'a str> {
+    headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok())
 }
 
-fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    let name = host.to_ascii_lowercase();
-    address.is_ok_and(|address| address.is_loopback())
-        || name == "localhost"
-        || name.ends_with(".localhost")
+fn bearers(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+    values(headers, "authorization").filter_map(|value| value.strip_prefix("Bearer "))
+}
+
+fn is_same(token: Option<&str>, offered: &str) -> bool {
+    token.is_some_and(|token| token.as_bytes().ct_eq(offered.as_bytes()).into())
 }
 
 #[cfg(test)]
@@ -155,9 +134,27 @@ mod tests {
         }
     }
 
+    fn with_tokens() -> Access {
+        Access::new(Some(Tokens { console: "secret".into(), agents: Some("agent".into()) }), &[], 1)
+    }
+
+    #[test]
+    fn the_agents_token_admits_only_to_mcp_and_earns_no_cookie() {
+        let access = with_tokens();
+        let admissions = |name, value| {
+            let headers = headers(&[(name, value)]);
+            (access.admits(&headers), access.admits_to_mcp(&headers))
+        };
+        assert_eq!(admissions("authorization", "Bearer agent"), (false, true));
+        assert_eq!(admissions("authorization", "Bearer secret"), (true, true));
+        assert_eq!(admissions("authorization", "Bearer "), (false, false));
+        assert_eq!(admissions("cookie", "autonomous_ai_1=agent"), (false, false));
+        assert_eq!(access.cookie("agent"), None);
+    }
+
     #[test]
     fn a_token_is_taken_as_a_cookie_or_a_bearer() {
-        let access = Access::new(Some("secret".into()), &[], 1);
+        let access = with_tokens();
         let admits = |name, value| access.admits(&headers(&[(name, value)]));
         assert!(
             admits("cookie", "a=b; autonomous_ai_1=secret")

@@ -15,5 +15,7 @@ mod settings;
 
 mod server;
 mod shapes;
+mod tickets;
+mod tokens;
 
 pub use settings::ConsoleSettings;

@@ -3,14 +3,16 @@ mod markers;
 mod moving;
 mod news;
 mod routes;
+mod sending;
 mod settings;
 
-use std::{convert::Infallible, path::PathBuf, time::Duration};
+use std::{cell::Cell, convert::Infallible, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result};
 use client::{Robot, StopButton};
 use news::Heard;
 use ros::{Health, Misconfigured, Node, Started, handle_each};
+use serde::Deserialize;
 use serde_json::Value;
 use tokio::{
     net::TcpListener,
@@ -20,11 +22,13 @@ use tokio::{
 use tracing::info;
 
 use crate::{
-    access::{self, Access, TOKEN_FILE, TOKEN_VARIABLE},
+    access::Access,
     api::Call,
     news::with_news,
     server,
     settings::ConsoleSettings,
+    tickets::{Life, Tickets},
+    tokens::{self, Tokens},
 };
 
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -40,8 +44,20 @@ struct Console {
     heard: Heard,
     /// See [`protocol::requests::PROBE_FILE`].
     probe: u64,
+    tickets: Tickets,
     moving: Mutex<()>,
+    /// No move is made that was asked before this: when one was cut short, or the emergency stop was last on.
+    moves_void_until: Cell<Option<Instant>>,
+    last_move_ended: Cell<Option<Instant>>,
     editing_lists: Mutex<()>,
+}
+
+/// A request that sets the robot going, with its [ticket](crate::tickets).
+#[derive(Deserialize)]
+struct Act<T> {
+    ticket: Option<u64>,
+    #[serde(flatten)]
+    what: T,
 }
 
 pub async fn run(
@@ -56,7 +72,10 @@ pub async fn run(
         nodes,
         data_dir,
         probe: fastrand::u64(..),
+        tickets: Tickets::new(Instant::now(), &mut fastrand::Rng::new()),
         moving: Mutex::default(),
+        moves_void_until: Cell::default(),
+        last_move_ended: Cell::default(),
         editing_lists: Mutex::default(),
     };
     let work = async { tokio::try_join!(console.serve_page(&settings), console.publish_markers()) };
@@ -66,8 +85,8 @@ pub async fn run(
 impl Console {
     async fn serve_page(&self, settings: &ConsoleSettings) -> Result<()> {
         let Some(address) = settings.listen else { return Ok(()) };
-        let token =
-            access::token(&self.data_dir, address.ip(), &settings.hosts).context(Misconfigured)?;
+        let tokens =
+            Tokens::read(&self.data_dir, address.ip(), &settings.hosts).context(Misconfigured)?;
         let listener = (TcpListener::bind(address).await)
             .with_context(|| {
                 format!("Parameter listen: {address} cannot be used; choose another port")
@@ -76,16 +95,18 @@ impl Console {
         let address = listener.local_addr()?;
         info!("The console is at http://{address}");
         info!("MCP clients can connect to http://{address}{}", mcp::http::PATH);
-        if token.is_some() {
-            info!(
-                "Its token is {TOKEN_VARIABLE}, or else in {}.",
-                self.data_dir.join(TOKEN_FILE).display()
-            );
+        if tokens.is_some() {
+            for (whose, source) in
+                [("The console's", tokens::CONSOLE), ("The agents'", tokens::AGENTS)]
+            {
+                let file = self.data_dir.join(source.file);
+                info!("{whose} token is {}, or else in {}.", source.variable, file.display());
+            }
         }
         self.node.set_health(Health::Ok(format!("At http://{address}")));
 
         let state = watch::Sender::new(self.heard.state(&self.robot));
-        let access = Access::new(token, &settings.hosts, address.port());
+        let access = Access::new(tokens, &settings.hosts, address.port());
         let (api, calls) = routes::api().into_parts();
         let api = with_news(api, state.subscribe(), self.heard.log.clone());
         let (desk, mcp) = mcp::Desk::open();
@@ -93,7 +114,26 @@ impl Console {
             never = server::serve(listener, access, api, mcp::http::routes(mcp)) => match never {},
             ended = desk.run(&self.robot) => ended.map(drop),
             never = self.keep_state(&state) => match never {},
+            never = self.note_estops() => match never {},
             ended = handle_each(calls, |call: Call<Self>| call.answer(self)) => ended.map(drop),
+        }
+    }
+
+    fn asked<T>(&self, act: &Act<T>, life: Life) -> Result<Instant> {
+        self.tickets.asked(act.ticket, life, Instant::now())
+    }
+
+    /// An emergency stop from anywhere ends what waits here, and its release starts nothing.
+    async fn note_estops(&self) -> Infallible {
+        let (mut bodies, mut was_on) = (self.robot.body.clone(), None);
+        loop {
+            let Some(body) = bodies.next().await else { continue };
+            if was_on == Some(false) && body.estopped {
+                self.robot.note_stop();
+            }
+            if was_on.replace(body.estopped) == Some(true) && !body.estopped {
+                self.moves_void_until.set(Some(Instant::now()));
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! HTTP: the page, who gets in, and the bounds on connections.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, io, sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
@@ -17,12 +17,13 @@ use hyper_util::{
 };
 use include_dir::{Dir, include_dir};
 use serde_json::{Value, json};
+use socket2::{SockRef, TcpKeepalive};
 use tokio::{
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     task::JoinSet,
     time::{sleep, timeout},
 };
-use tracing::error;
+use tracing::{error, warn};
 
 use crate::{
     access::Access,
@@ -36,12 +37,15 @@ static PAGE: Dir = include_dir!("$CARGO_MANIFEST_DIR/page");
 const MAX_CONNECTIONS: usize = 256;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(10);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(180);
+/// A peer that acknowledges nothing for this long has gone, and its move or call ends with its connection.
+const DEAD_PEER: Duration = Duration::from_secs(5);
+const PROBE_EVERY: Duration = Duration::from_secs(1);
 const POLICY: &str =
     "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'";
 
 type Shared = State<Arc<Access>>;
 
-/// `api` goes under `/api`, and `mcp` has its own path. Both need the token, if there is one.
+/// `api` goes under `/api`, and `mcp` has its own path. Both need a token, if there is one.
 pub async fn serve(listener: TcpListener, access: Access, api: Router, mcp: Router) -> Infallible {
     let access = Arc::new(access);
     let routes = Router::new()
@@ -54,7 +58,11 @@ pub async fn serve(listener: TcpListener, access: Access, api: Router, mcp: Rout
         )
         .route(
             "/api/session",
-            get(async |State(access): Shared| Json(json!({"has_token": access.has_token()}))),
+            get(async |State(access): Shared| {
+                Json(
+                    json!({"has_token": access.has_token(), "agents_token": access.agents_token()}),
+                )
+            }),
         )
         .with_state(access.clone())
         .nest("/api", api)
@@ -76,8 +84,9 @@ pub async fn serve(listener: TcpListener, access: Access, api: Router, mcp: Rout
             sleep(Duration::from_millis(100)).await;
             continue;
         };
-        // A stream's small events must not wait for one another.
-        let _ = socket.set_nodelay(true);
+        if let Err(failure) = tune(&socket) {
+            warn!("A connection's options could not be set: {failure}");
+        }
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(HEADER_TIMEOUT)
@@ -88,16 +97,32 @@ pub async fn serve(listener: TcpListener, access: Access, api: Router, mcp: Rout
     }
 }
 
+fn tune(socket: &TcpStream) -> io::Result<()> {
+    // A stream's small events must not wait for one another.
+    socket.set_nodelay(true)?;
+    let socket = SockRef::from(socket);
+    socket.set_tcp_keepalive(
+        &TcpKeepalive::new().with_time(PROBE_EVERY).with_interval(PROBE_EVERY),
+    )?;
+    socket.set_tcp_user_timeout(Some(DEAD_PEER))
+}
+
 async fn guard(State(access): Shared, request: Request, next: Next) -> Response {
     let (path, headers) = (request.uri().path(), request.headers());
-    let is_api = path.starts_with("/api/") || path.starts_with("/mcp");
+    let is_mcp = path == "/mcp";
+    let is_api = is_mcp || path.starts_with("/api/");
+    let is_admitted = if is_mcp { access.admits_to_mcp(headers) } else { access.admits(headers) };
     let mut response = match access.check_source(headers, is_api) {
         Err(refusal) => refuse(StatusCode::FORBIDDEN, refusal),
-        Ok(()) if is_api && path != "/api/login" && !access.admits(headers) => {
+        Ok(()) if is_mcp && !is_admitted => refuse(
+            StatusCode::UNAUTHORIZED,
+            "An agent needs its token, which the console shows under Settings, Getting started.",
+        ),
+        Ok(()) if is_api && path != "/api/login" && !is_admitted => {
             refuse(StatusCode::UNAUTHORIZED, "This console needs its token.")
         }
         Ok(()) => {
-            let patience = if access.admits(headers) { REQUEST_TIMEOUT } else { HEADER_TIMEOUT };
+            let patience = if is_admitted { REQUEST_TIMEOUT } else { HEADER_TIMEOUT };
             (timeout(patience, next.run(request)).await).unwrap_or_else(|_| {
                 refuse(StatusCode::GATEWAY_TIMEOUT, "The request took too long.")
             })

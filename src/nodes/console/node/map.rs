@@ -5,12 +5,13 @@ use glam::DVec2;
 use protocol::{
     commands::BridgeCall,
     navigation::Anchor,
-    requests::{DescribeSpots, DrawMap, IssueTicket, ListLandmarks, Look, Submit},
+    requests::{DescribeSpots, DrawMap, ListLandmarks, Look},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Console;
+use super::{Act, Console};
+use crate::tickets::Life;
 
 #[derive(Deserialize)]
 #[serde(untagged)]
@@ -59,15 +60,16 @@ impl Console {
         Ok(map)
     }
 
-    pub(super) async fn go(&self, destination: Destination) -> Result<()> {
-        let (title, argument) = match destination {
+    pub(super) async fn go(&self, act: Act<Destination>) -> Result<()> {
+        let asked = self.asked(&act, Life::Usual)?;
+        let (title, argument) = match act.what {
             Destination::Place { place } => (format!("Go to {place}."), json!(place)),
             Destination::Spot { frame, x, y } => (
                 "Go to the point on the map.".into(),
                 json!({"x": x * 100.0, "y": y * 100.0, "frame": frame}),
             ),
         };
-        self.submit(title, Some(format!("Navigation.goTo({argument});")), None).await
+        self.submit(title, Some(format!("Navigation.goTo({argument});")), asked).await
     }
 
     pub(super) async fn name_place(&self, NewPlace { name, anchor }: NewPlace) -> Result<()> {
@@ -76,28 +78,13 @@ impl Console {
         Ok(())
     }
 
-    pub(super) async fn point(&self, Pointed { at, approach }: Pointed) -> Result<()> {
-        // First, so that a camera that is slow to answer cannot make the robot set off late.
-        let ticket = self.robot.ask_while(&self.robot.brain, IssueTicket {}).await?;
+    pub(super) async fn point(&self, act: Act<Pointed>) -> Result<()> {
+        let (asked, Pointed { at, approach }) = (self.asked(&act, Life::Usual)?, act.what);
         let view = self.robot.ask_while(&self.robot.brain, Look {}).await?;
         ensure!(view.jpeg.is_some(), "The camera has no picture.");
         let (title, function) = if approach { ("Go up to", "approach") } else { ("Face", "face") };
         let DVec2 { x, y } = at * 1000.0;
         let script = format!("Movement.{function}(Vision.locate({x:.0}, {y:.0}));");
-        self.submit(format!("{title} the thing in the picture."), Some(script), Some(ticket)).await
-    }
-
-    /// With no ticket, it counts as sent now.
-    pub(super) async fn submit(
-        &self,
-        text: String,
-        script: Option<String>,
-        ticket: Option<u64>,
-    ) -> Result<()> {
-        let ticket = match ticket {
-            Some(ticket) => ticket,
-            None => self.robot.ask_while(&self.robot.brain, IssueTicket {}).await?,
-        };
-        Ok(self.robot.ask_while(&self.robot.brain, Submit { text, script, ticket }).await?)
+        self.submit(format!("{title} the thing in the picture."), Some(script), asked).await
     }
 }

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use client::MotionClient;
 use protocol::{
-    Refusal,
     lease::Hold,
     movement::{Command, JointUnits, Mandate},
     requests::{DescribeBase, STAGED_ANIMATION, StageAnimation},
@@ -15,16 +14,23 @@ use ros::{Convert, qos};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use space::Pose;
-use tokio::{sync::watch, time::timeout};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout},
+};
 
-use super::{Console, PATIENCE};
+use super::{Act, Console, PATIENCE};
 use crate::{
     calibration,
     calibration::{Move, Pace, TEST_TIME},
+    tickets::Life,
 };
 
 const CUT_SHORT: &str =
     "Something slowed the robot, so this test measures nothing. Give it more room, and test again.";
+const STOPPED: &str = "The move has ended, because the robot was stopped.";
+const VOID: &str =
+    "The move was not made: the robot was stopped or held up after it was asked for.";
 /// For the base to come to rest, and its odometry to say so.
 const SETTLING: Duration = Duration::from_millis(500);
 
@@ -49,18 +55,19 @@ pub struct Measurement {
 }
 
 impl Console {
-    pub(super) async fn move_joint(
-        &self,
-        JointTarget { name, degrees }: JointTarget,
-    ) -> Result<()> {
+    pub(super) async fn move_joint(&self, act: Act<JointTarget>) -> Result<()> {
+        // A slider waits for its last move, however slow the joint. Any stop would have cut that short.
+        let follows_on = self.last_move_ended.get().is_some_and(|end| end.elapsed() < PATIENCE);
+        let asked = self.asked(&act, if follows_on { Life::Long } else { Life::Usual })?;
+        let JointTarget { name, degrees } = act.what;
         let command = Command::SetJoint(name, JointUnits(degrees));
-        self.holding(async |hold| hold.command(command).await.map(drop)).await
+        self.holding(asked, async |hold| Ok(hold.command(command).await.map(drop)?)).await
     }
 
-    pub(super) async fn preview(&self, animation: StageAnimation) -> Result<()> {
-        self.robot.ask(animation).await?;
-        self.holding(async |hold| {
-            hold.command(Command::Play(STAGED_ANIMATION.into())).await.map(drop)
+    pub(super) async fn preview(&self, act: Act<StageAnimation>) -> Result<()> {
+        self.holding(self.asked(&act, Life::Usual)?, async |hold| {
+            self.robot.ask(act.what).await?;
+            Ok(hold.command(Command::Play(STAGED_ANIMATION.into())).await.map(drop)?)
         })
         .await
     }
@@ -74,8 +81,14 @@ impl Console {
         Ok(self.robot.set_parameters("motion", correction).await?)
     }
 
-    pub(super) async fn test_move(
+    pub(super) async fn test_move(&self, act: Act<Test>) -> Result<Value> {
+        self.holding(self.asked(&act, Life::Usual)?, async |hold| self.test(hold, act.what).await)
+            .await
+    }
+
+    async fn test(
         &self,
+        hold: &Hold<'_, MotionClient>,
         Test { r#move: kind, speed: pace }: Test,
     ) -> Result<Value> {
         let motion = self.robot.ask(DescribeBase {}).await?;
@@ -101,37 +114,44 @@ impl Console {
                 })
             })
         };
-        self.holding(async |hold| {
-            hold.command(command).await?;
-            let mut quarters = Vec::new();
-            for _ in 0..4 {
-                hold.sleep(TEST_TIME / 4).await?;
-                quarters.extend(so_far());
-            }
-            if hold.command(Command::Stop).await?.was_slowed || calibration::was_held_up(&quarters)
-            {
-                return Err(CUT_SHORT.into());
-            }
-            hold.sleep(SETTLING).await
-        })
-        .await?;
-        let measured = so_far();
-        Ok(json!({"expected": expected, "measured": measured}))
+        hold.command(command).await?;
+        let mut quarters = Vec::new();
+        for _ in 0..4 {
+            hold.sleep(TEST_TIME / 4).await?;
+            quarters.extend(so_far());
+        }
+        let was_slowed = hold.command(Command::Stop).await?.was_slowed;
+        ensure!(!was_slowed && !calibration::was_held_up(&quarters), CUT_SHORT);
+        hold.sleep(SETTLING).await?;
+        Ok(json!({"expected": expected, "measured": so_far()}))
     }
 
-    async fn holding(
+    /// The lease is taken before any of `work`, so that a stop from anywhere finds something to end.
+    async fn holding<T>(
         &self,
-        work: impl AsyncFnOnce(&Hold<MotionClient>) -> Result<(), Refusal>,
-    ) -> Result<()> {
-        // Two sliders may overlap briefly; a second lease would end the first.
-        let Ok(_alone) = timeout(PATIENCE, self.moving.lock()).await else {
-            anyhow::bail!("Another move from the console is still running.");
+        asked: Instant,
+        work: impl AsyncFnOnce(&Hold<MotionClient>) -> Result<T>,
+    ) -> Result<T> {
+        let in_turn = async {
+            // Two sliders may overlap briefly; a second lease would end the first.
+            let _alone = (timeout(PATIENCE, self.moving.lock()).await.ok())
+                .context("Another move from the console is still running.")?;
+            ensure!(self.moves_void_until.get() < Some(asked), VOID);
+            let is_scripted = self.robot.brain.get().is_some_and(|brain| brain.busy)
+                && self.robot.posture.get().is_some_and(|posture| posture.is_held);
+            ensure!(!is_scripted, "The robot is moving by itself. Press Stop, or pause it, first.");
+            let hold = Hold::new(&self.robot.motion, Mandate::Asked);
+            hold.take().await?;
+            let done = hold.during(async { Ok(work(&hold).await?) }).await;
+            let ended = if done.is_ok() { &self.last_move_ended } else { &self.moves_void_until };
+            ended.set(Some(Instant::now()));
+            Ok(done?)
         };
-        let is_scripted = self.robot.brain.get().is_some_and(|brain| brain.busy)
-            && self.robot.posture.get().is_some_and(|posture| posture.is_held);
-        ensure!(!is_scripted, "The robot is moving by itself. Press Stop, or pause it, first.");
-        let hold = Hold::new(&self.robot.motion, Mandate::Asked);
-        Ok(hold.during(work(&hold)).await?)
+        tokio::select! {
+            biased;
+            () = self.robot.stopped_since(asked) => anyhow::bail!(STOPPED),
+            done = in_turn => done,
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use protocol::{TRAITS, requests::*, sight::Picture};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::Console;
 use crate::api::{Api, Reply};
@@ -22,8 +23,8 @@ pub(super) fn api() -> Api<Console> {
         .get("/live.jpg", async |c| {
             Ok(c.robot.capture(Picture::Preview, LIVE_PICTURE_AGE).await?.jpeg)
         })
-        .get("/ticket", async |c| Ok(json!(ask_brain(c, IssueTicket {}).await?)))
-        .post("/send", async |c, Sent { text, ticket }| c.submit(text, None, ticket).await)
+        .get("/ticket", async |c| Ok(json!(c.tickets.issue(Instant::now()))))
+        .post("/send", Console::send)
         .post("/conversation", ask_brain::<ShowConversation>)
         .post("/trace", ask_brain::<ShowTrace>)
         .post_recording("/transcribe", async |c, recording: Transcribe| {
@@ -33,9 +34,12 @@ pub(super) fn api() -> Api<Console> {
         .post("/go", Console::go)
         .post("/point", Console::point)
         .post("/places", Console::name_place)
-        .post("/cancel", forward::<Cancel>)
+        .post("/cancel", async |c, _: Value| Ok(c.robot.stop().await?))
         .post("/pause", forward::<Pause>)
-        .post("/estop", async |c, _: Value| c.estop.press(ESTOP_PATIENCE).await)
+        .post("/estop", async |c, _: Value| {
+            c.robot.note_stop();
+            c.estop.press(ESTOP_PATIENCE).await
+        })
         .post("/release", release)
         .get("/settings", Console::settings)
         .post("/settings", Console::set_settings)
@@ -75,12 +79,6 @@ async fn forward<R: Request>(console: &Console, request: R) -> Result<Value> {
 async fn ask_brain<R: Request>(console: &Console, request: R) -> Result<R::Answer> {
     console.robot.brain.get().context("The brain node is not running. Start it.")?;
     Ok(console.robot.ask(request).await?)
-}
-
-#[derive(Deserialize)]
-struct Sent {
-    text: String,
-    ticket: Option<u64>,
 }
 
 #[derive(Deserialize)]

@@ -1,11 +1,13 @@
 // Posing the robot, and making keyframes of the poses.
 
 /** @import { Animation, Keyframe } from "./types.js" */
-import { post, SLOW_MS } from "./api.js";
+import { postAct } from "./acts.js";
+import { SLOW_MS } from "./api.js";
 import { latest } from "./connection.js";
 import { button, card, element, field, hint, row } from "./dom.js";
 import { rounded, toRadians } from "./format.js";
 import { jointSlider } from "./joint-slider.js";
+import { numberBox } from "./number-box.js";
 import { oneAtATime, Status } from "./status.js";
 
 /** @typedef {Animation & {name: string, originalName: string, stored: string}} Draft `stored` is the saved one's fingerprint. */
@@ -21,10 +23,13 @@ export const fingerprintOf = (animation) => JSON.stringify([animation.name, cont
  * @param {Status} status
  */
 export const preview = (animation, status) =>
-  status.attempt(() => post("animations/preview", { animation: contentOf(animation) }, SLOW_MS), {
-    during: "Playing…",
-    done: "",
-  });
+  status.attempt(
+    () => postAct("animations/preview", { animation: contentOf(animation) }, { timeoutMs: SLOW_MS }),
+    {
+      during: "Playing…",
+      done: "",
+    },
+  );
 
 /** @param {Keyframe} keyframe */
 function describe({ degrees, centimetres, pan, tilt, color }) {
@@ -48,18 +53,11 @@ function describe({ degrees, centimetres, pan, tilt, color }) {
  * @param {() => void} remove
  */
 function keyframeRow(keyframe, number, remove) {
-  const seconds = element("input", {
-    type: "number",
-    min: 0,
-    max: 60,
-    step: "any",
-    required: true,
-    value: keyframe.seconds,
-    "aria-label": `Seconds of keyframe ${number}`,
-  });
-  seconds.addEventListener("input", () => {
-    if (seconds.checkValidity()) keyframe.seconds = seconds.valueAsNumber;
-  });
+  const { control: seconds, check } = numberBox(
+    { min: 0, max: 60, required: true },
+    { value: keyframe.seconds, "aria-label": `Seconds of keyframe ${number}` },
+  );
+  seconds.addEventListener("input", () => (keyframe.seconds = check() ?? keyframe.seconds));
   return element(
     "li",
     { class: "keyframe" },

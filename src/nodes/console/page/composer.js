@@ -1,11 +1,11 @@
 // The message box, and sending what is typed or spoken.
 
-import { get, post, QUICK_MS } from "./api.js";
+/** @import { Asked } from "./acts.js" */
+import { askedNow, postAct } from "./acts.js";
 import { latest, states } from "./connection.js";
 import { followNext } from "./conversation.js";
 import { byId } from "./dom.js";
 import { Status } from "./status.js";
-import { untilStop } from "./stopping.js";
 import { startMicrophone, startReadingAloud } from "./voice.js";
 
 // The record cuts a long text short.
@@ -18,9 +18,10 @@ let lastSent = Promise.resolve();
 
 /**
  * @param {string} text
- * @param {AbortSignal} stopped
+ * @param {Asked} asked
+ * @param {boolean} isSpoken
  */
-async function deliver(text, stopped) {
+async function deliver(text, asked, isSpoken) {
   let [isTaken, isPutBack] = [false, false];
   // The robot may have taken it though its answer was lost, and then it must not be sent twice.
   followNext(
@@ -32,20 +33,18 @@ async function deliver(text, stopped) {
       isTaken = true;
     },
   );
-  const send = async () => {
-    // The robot refuses an old ticket, so a request that is held up is never carried out late.
-    const ticket = await get("ticket", QUICK_MS);
-    if (stopped.aborted) throw new Error("It was stopped before it was sent.");
-    await post("send", { text, ticket });
-  };
+  const send = () => postAct("send", { text, is_spoken: isSpoken }, { asked });
   isPutBack = !(await status.attempt(send, { during: "", done: "" })) && !isTaken;
   if (isPutBack) input.value = [text, input.value].filter(Boolean).join("\n");
 }
 
-/** @param {string} text */
-function send(text) {
-  const stopped = untilStop();
-  lastSent = lastSent.then(() => deliver(text, stopped));
+/**
+ * @param {string} text
+ * @param {Asked} [spoken] When it was said, if it was not typed.
+ */
+function send(text, spoken) {
+  const asked = spoken ?? askedNow();
+  lastSent = lastSent.then(() => deliver(text, asked, spoken !== undefined));
 }
 
 function sendTyped() {

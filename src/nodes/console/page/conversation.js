@@ -1,7 +1,7 @@
 // The robot's own record of each request: what was asked, what it said, and how it ended.
 
 /** @import { Entry, Remark, Seen } from "./types.js" */
-import { post, QUICK_MS } from "./api.js";
+import { post, QUICK_MS, reasonOf } from "./api.js";
 import { Channel } from "./channel.js";
 import { latest, states } from "./connection.js";
 import { byId, chip, element, showText } from "./dom.js";
@@ -16,16 +16,22 @@ const TONES = { waiting: "", running: "accent", done: "", cancelled: "warn", fai
 export const sentences = new Channel();
 /** @type {Channel<Seen>} */
 export const sights = new Channel();
+/** @type {Channel<string>} Why the record cannot be fetched; empty once it can. */
+export const fetchFailures = new Channel();
 
 /** @type {Channel<Entry>} */
 const changes = new Channel();
 const FOLLOW_MS = 3_600_000;
+// The brain node can be heard and yet be out of reach, and only asking shows that.
+const CHECK_MS = 5_000;
 
 const log = new Log(byId("conversation"));
 /** @type {Map<number, Exchange>} */
 const exchanges = new Map();
 let edition = 0;
 let isLoading = false;
+let fetchedAt = -Infinity;
+let failure = "";
 
 /** @param {number} time */
 const stamp = (time) => element("time", { title: dateAndTime(time) }, clockTime(time));
@@ -120,14 +126,20 @@ function show(record) {
 
 /** After a failure, the next state asks again. */
 async function load() {
-  log.box.classList.toggle("stale", !latest.state?.brain);
-  log.box.dataset.empty = latest.state?.brain
+  const isLive = Boolean(latest.state?.brain) && !failure;
+  log.box.classList.toggle("stale", !isLive);
+  log.box.dataset.empty = isLive
     ? "Say hello, ask what the robot sees, or give it a task."
-    : "The conversation shows once the brain node is running.";
-  if (isLoading || !latest.state?.brain || latest.state.conversation === String(edition)) return;
+    : "The conversation shows once the brain node answers.";
+  const isKnown = latest.state?.conversation === String(edition) && performance.now() - fetchedAt < CHECK_MS;
+  if (isLoading || !latest.state?.brain || (isKnown && !failure)) return;
   isLoading = true;
-  await post("conversation", { since: edition }, QUICK_MS).then(show, () => {});
-  isLoading = false;
+  failure = await post("conversation", { since: edition }, QUICK_MS).then((record) => {
+    show(record);
+    return "";
+  }, reasonOf);
+  [isLoading, fetchedAt] = [false, performance.now()];
+  fetchFailures.send(failure);
 }
 
 /**

@@ -1,7 +1,7 @@
 // Starting an errand, and showing how it goes beside the map or picture, since the conversation may be out of sight.
 
 /** @import { Status } from "./status.js" */
-import { post } from "./api.js";
+import { postAct } from "./acts.js";
 import { followNext } from "./conversation.js";
 import { capitalised, inPageWords } from "./format.js";
 
@@ -20,7 +20,7 @@ export async function runErrand(path, body, status) {
       status.show(why ? inPageWords(why) : capitalised(state), why ? "bad" : "");
     },
   );
-  if (await status.attempt(() => post(path, body), { during: "", done: "" })) return;
+  if (await status.attempt(() => postAct(path, body), { during: "", done: "" })) return;
   following.abort();
   const refusal = status.line.textContent;
   setTimeout(() => status.line.textContent === refusal && status.show(""), REFUSAL_MS);

@@ -1,17 +1,19 @@
 // What is in sight on every view: the robot's status, Pause, the emergency stop and the banners.
 
 /** @import { State } from "./types.js" */
+import { markStop } from "./acts.js";
 import { post, QUICK_MS, reasonOf } from "./api.js";
 import { latest, links, states, urgently } from "./connection.js";
+import { fetchFailures } from "./conversation.js";
 import { byId, setText, showText } from "./dom.js";
 import { inPageWords } from "./format.js";
-import { markStop } from "./stopping.js";
 
 // A state sent just before a click would flip the box back for a moment.
 const PAUSE_SETTLE_MS = 1_500;
 
 const pause = /** @type {HTMLInputElement} */ (byId("pause"));
 let pauseHeldUntil = 0;
+let fetchFailure = "";
 /** @type {(state: State) => unknown} Whether what the failure banner complains of has come about after all. */
 let isMended = () => false;
 
@@ -24,6 +26,7 @@ function summary() {
   if (state.body?.estopped) return ["Stopped", "bad"];
   if (!state.brain) return ["No brain", "warn"];
   if (!state.body) return ["Cannot move", "warn"];
+  if (fetchFailure) return ["Not answering", "bad"];
   if (state.brain.busy) return ["Busy", "accent"];
   if (problems(state)) return ["Problem", "warn"];
   if (state.brain.failures_in_a_row) return ["Failing", "warn"];
@@ -36,6 +39,8 @@ function problems({ brain, body, gone }) {
   if (!brain && !body) return "The brain and motion nodes are not running: the robot cannot answer or move.";
   if (!brain) return "The brain node is not running: the robot cannot answer.";
   if (!body) return "The motion node is not running: the robot cannot be moved or stopped from here.";
+  if (fetchFailure)
+    return `The conversation cannot be fetched, so requests may not reach the robot either. ${fetchFailure}`;
   if (gone.length) return `No longer running: ${gone.join(", ")}.`;
   return body.estopped ? "" : inPageWords(body.problem);
 }
@@ -80,12 +85,16 @@ async function command(request, failure, hasHappened) {
 export function startHeader() {
   states.listen(render);
   links.listen(render);
+  fetchFailures.listen((failure) => {
+    fetchFailure = failure;
+    render();
+  });
   byId("estop").addEventListener("click", () =>
     command(urgently("estop"), "The emergency stop was not confirmed.", ({ body }) => body?.estopped),
   );
   byId("stop").addEventListener("click", () => {
     markStop();
-    command(urgently("cancel"), "Stop was not confirmed.", ({ brain }) => brain && !brain.busy);
+    command(urgently("cancel"), "Stop was not confirmed.", ({ brain, body }) => brain && body && !brain.busy);
   });
   byId("estop").addEventListener("click", markStop);
   byId("release").addEventListener("click", () =>

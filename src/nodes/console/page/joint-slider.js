@@ -1,14 +1,16 @@
 // A slider that moves a joint as it is dragged.
 
+/** @import { Asked } from "./acts.js" */
 /** @import { Status } from "./status.js" */
 /** @import { Joint } from "./types.js" */
-import { post, reasonOf } from "./api.js";
+import { askedNow, postAct } from "./acts.js";
+import { reasonOf } from "./api.js";
 import { element, uniqueId } from "./dom.js";
 import { unitOf } from "./format.js";
 
 const DRAG_PIXELS = 10;
 
-/** @type {Map<string, {degrees: number, status: Status}>} The latest wish for each joint. */
+/** @type {Map<string, {degrees: number, asked: Asked, status: Status}>} The latest wish for each joint. */
 const wishes = new Map();
 let isMoving = false;
 
@@ -17,9 +19,9 @@ async function sendWishes() {
   if (isMoving) return;
   isMoving = true;
   // A map's iterator also visits what is added while it runs.
-  for (const [name, { degrees, status }] of wishes) {
+  for (const [name, { degrees, asked, status }] of wishes) {
     wishes.delete(name);
-    await post("joint", { name, degrees }).catch((error) => {
+    await postAct("joint", { name, degrees }, { asked }).catch((error) => {
       // After a stop, nothing that was waiting may move the robot.
       wishes.clear();
       status.show(reasonOf(error), "bad");
@@ -75,7 +77,7 @@ export function jointSlider(label, joint, position, status) {
   input.addEventListener("input", () => {
     figure.textContent = `${input.value}${sign}`;
     status.show("");
-    wishes.set(joint.name, { degrees: input.valueAsNumber, status });
+    wishes.set(joint.name, { degrees: input.valueAsNumber, asked: askedNow(), status });
     sendWishes();
   });
   return {

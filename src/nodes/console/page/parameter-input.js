@@ -2,6 +2,7 @@
 
 /** @import { Parameter, Value } from "./types.js" */
 import { element } from "./dom.js";
+import { numberBox } from "./number-box.js";
 
 const CHOICES = /\s*It is one of (.+)\.$/;
 
@@ -25,14 +26,7 @@ function flagInput() {
  * @returns {Input}
  */
 export function numberInput({ kind, min, max }) {
-  const step = kind === "integer" ? 1 : "any";
-  const control = element("input", { type: "number", min, max, step, placeholder: "Not set" });
-  function read() {
-    const range =
-      min == null || max == null ? "" : ` from ${min.toLocaleString()} to ${max.toLocaleString()}`;
-    if (!control.validity.valid) throw new Error(`Enter a ${step === 1 ? "whole " : ""}number${range}.`);
-    return control.value === "" ? null : control.valueAsNumber;
-  }
+  const { control, read } = numberBox({ min, max, isWhole: kind === "integer" }, { placeholder: "Not set" });
   return { ...textInput(control), read };
 }
 
@@ -81,7 +75,7 @@ export function inputFor(parameter) {
 /** @param {Parameter} parameter */
 export function explanationOf({ name, description, min, max, read_only, overridden }) {
   const facts = [
-    min != null && max != null && `${min.toLocaleString()} to ${max.toLocaleString()}`,
+    min != null && max != null && `${min} to ${max}`,
     read_only && "set in the parameter file",
     overridden != null && `a stored change overrides the parameter file's ${JSON.stringify(overridden)}`,
   ];

@@ -1,9 +1,11 @@
 /** @import { ParameterForm } from "./parameter-form.js" */
 /** @import { Tab } from "./types.js" */
+import { postAct } from "./acts.js";
 import { post } from "./api.js";
 import { latest } from "./connection.js";
 import { button, card, element, field, hint, notice, row } from "./dom.js";
 import { capitalised, rounded } from "./format.js";
+import { numberBox } from "./number-box.js";
 import { oneAtATime, Status } from "./status.js";
 
 /** @typedef {"drive" | "turn"} Move */
@@ -21,7 +23,7 @@ const UNITS = { drive: "cm", turn: "degrees" };
  */
 function calibrationControls(move, { expected, measured }, calibrate) {
   const unit = UNITS[move];
-  const tape = element("input", { type: "number", min: 0, step: "any", required: true });
+  const { control: tape, check } = numberBox({ min: 0, required: true });
   const byOdometry =
     measured == null
       ? "There is no odometry to compare with."
@@ -35,7 +37,11 @@ function calibrationControls(move, { expected, measured }, calibrate) {
       `Measured (${unit})`,
       tape,
       move === "drive" ? "How far it really went, by a tape measure." : "How far it really turned.",
-      button("Calibrate from measurement", () => tape.reportValidity() && calibrate(tape.valueAsNumber)),
+      button("Calibrate from measurement", () => {
+        const typed = check();
+        if (typed === null) tape.reportValidity();
+        else calibrate(typed);
+      }),
     ),
   ];
 }
@@ -62,7 +68,7 @@ function testCard(form) {
     await status.attempt(
       async () => {
         /** @type {Result} */
-        const result = await post("movement/test", { move, speed });
+        const result = await postAct("movement/test", { move, speed });
         outcome.replaceChildren(
           ...calibrationControls(move, result, (measured) =>
             calibrate({ move, expected: result.expected, measured }),

@@ -1,4 +1,5 @@
 /** @import { Tab } from "./types.js" */
+import { get } from "./api.js";
 import { card, chip, element, hint, row } from "./dom.js";
 
 const NODES = ["brain", "perception", "drives", "motion", "navigator", "sway", "skill_bridge", "voice"];
@@ -11,6 +12,17 @@ const STEPS = [
   ["commands", "Let it use the rest of the robot", "Tick the services, actions and topics that it may use."],
 ];
 
+/** @param {{agents_token: string | null}} session */
+function agentsCard({ agents_token }) {
+  const header = agents_token ? ` --header "Authorization: Bearer ${agents_token}"` : "";
+  return card(
+    "Connect an agent",
+    element("p", {}, "An MCP client can look, drive and stop the robot. For Claude Code:"),
+    element("pre", {}, `claude mcp add --transport http robot ${location.origin}/mcp${header}`),
+    agents_token && hint("This token is for agents. It opens MCP, and nothing else of the console."),
+  );
+}
+
 /** @type {Tab} */
 export const startTab = {
   id: "start",
@@ -18,7 +30,7 @@ export const startTab = {
   summary:
     "A language model sees through the robot's camera, talks, moves it, and acts by itself when left alone.",
   nodes: [],
-  render: (form) => [
+  render: async (form) => [
     card(
       "Set up",
       element(
@@ -44,9 +56,14 @@ export const startTab = {
         element("dt", {}, "Pause"),
         element("dd", {}, "Suspends all that the robot does unasked. It still answers you."),
         element("dt", {}, "Stop"),
-        element("dd", {}, "Ends what the robot is doing, its goal, and the requests that are waiting."),
+        element(
+          "dd",
+          {},
+          "Ends every move, what the robot is doing, its goal, and the requests that are waiting.",
+        ),
       ),
     ),
+    agentsCard(await get("session")),
     card(
       "Nodes",
       row(

@@ -1,11 +1,12 @@
 // The browser's microphone and speaker, for a robot that has none or is far away.
 
+/** @import { Asked } from "./acts.js" */
 /** @import { Status } from "./status.js" */
+import { askedNow, hush } from "./acts.js";
 import { post, SLOW_MS } from "./api.js";
 import { latest } from "./connection.js";
 import { sentences } from "./conversation.js";
 import { byId } from "./dom.js";
-import { hush, untilStop } from "./stopping.js";
 
 const SAMPLE_RATE = 16_000;
 const MAX_SECONDS = 28;
@@ -57,7 +58,7 @@ async function samplesOf(recording) {
 
 /**
  * @param {Status} status
- * @param {(words: string) => void} onWords
+ * @param {(words: string, spoken: Asked) => void} onWords
  */
 export function startMicrophone(status, onWords) {
   const talk = byId("talk");
@@ -66,13 +67,14 @@ export function startMicrophone(status, onWords) {
 
   /** @param {Promise<unknown>} released */
   async function listen(released) {
-    const stopped = untilStop();
+    const { stopped } = askedNow();
     hush();
     const recording = await record(released, () => status.show("Listening…"));
+    const spoken = { ...askedNow(), stopped };
     status.show("Transcribing…");
     const words = await post("transcribe", { samples: await samplesOf(recording) }, SLOW_MS);
     if (!words) throw new Error("No words were heard.");
-    if (!stopped.aborted) onWords(words);
+    onWords(words, spoken);
   }
 
   function press() {

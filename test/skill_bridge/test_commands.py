@@ -284,7 +284,7 @@ def test_a_bridge_that_is_ending_starts_no_goal(robot, connect):
 
 
 def test_nothing_is_called_while_stopped_or_moves_while_unasked(robot, connect):
-    connect(moving="echo/basic")
+    connect(moving="echo/basic", unasked="*")
     for call in (LONG_GOAL, "ControlCommand('echo', 'basic')", "Movement.drive(10)"):
         assert "may not move about" in robot.run_unasked(call)
     assert "failed" not in robot.run_unasked("ControlCommand('echo', 'empty')")

@@ -29,6 +29,9 @@ fn terms(text: &str) -> String {
 }
 
 pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     let bare: String = text
         .to_lowercase()
         .nfkd()

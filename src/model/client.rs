@@ -1,5 +1,7 @@
 //! Makes the calls: HTTP, server-sent events, timeouts and retries.
 
+mod listing;
+
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
@@ -13,7 +15,6 @@ use reqwest::{
     multipart::{Form, Part},
     redirect,
 };
-use serde::Deserialize;
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use support::text;
@@ -41,31 +42,9 @@ const MAX_STREAM_BYTES: usize = 64 << 20;
 const MAX_EVENT_BYTES: usize = 1 << 20;
 /// A transcript, or an error.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
-/// All of its pages. The longest lists, those of gateways, have about 1 MiB.
-const MAX_LIST_BYTES: usize = 4 << 20;
-const MAX_MODELS: usize = 2000;
-const MAX_NAME_BYTES: usize = 200;
 const TAIL_BYTES: usize = 16 << 10;
-const MAX_LIST_PAGES: usize = 20;
 /// Any model's context holds a message of this length.
 const SHORT_MESSAGE_BYTES: usize = 2000;
-
-/// A page of the list of models, in any provider's words.
-#[derive(Default, Deserialize)]
-struct Page {
-    data: Option<Vec<Listed>>,
-    models: Option<Vec<Listed>>,
-    has_more: Option<bool>,
-    last_id: Option<String>,
-    #[serde(rename = "nextPageToken")]
-    next_page: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Listed {
-    id: Option<Box<str>>,
-    name: Option<Box<str>>,
-}
 
 pub struct Client {
     connect_timeout: Duration,
@@ -216,43 +195,6 @@ impl Call<'_> {
             );
             Failure::inside(&answer).unwrap_or(no_text)
         })
-    }
-
-    pub async fn list_models(&self) -> Result<Vec<String>, Failure> {
-        let (mut names, mut query, mut room) = (Vec::new(), String::new(), MAX_LIST_BYTES);
-        for _ in 0..MAX_LIST_PAGES {
-            let response = self.send(self.request(Method::GET, &format!("models{query}"))?).await?;
-            let body = self.read(response, room).await?;
-            room = room.saturating_sub(body.len());
-            if room == 0 {
-                return Err(too_long("The list of models", MAX_LIST_BYTES));
-            }
-            let page: Page = serde_json::from_str(&body).unwrap_or_default();
-            let Some(models) = page.data.or(page.models) else {
-                let no_list = Failure::new(
-                    FailureKind::Rejected,
-                    "The model server sent no list. Check base_url.",
-                );
-                let error = serde_json::from_str(&text::cut(&body, MAX_ANSWER_BYTES));
-                return Err(Failure::inside(&error.unwrap_or_default()).unwrap_or(no_list));
-            };
-            let ids = models.into_iter().filter_map(|model| model.id.or(model.name));
-            let ids = ids.filter(|id| id.len() <= MAX_NAME_BYTES).take(MAX_MODELS - names.len());
-            names.extend(ids.map(|id| id.trim_start_matches("models/").to_owned()));
-            let (field, next) = match page.has_more {
-                Some(true) => ("after_id", page.last_id.unwrap_or_default()),
-                _ => ("pageToken", page.next_page.unwrap_or_default()),
-            };
-            if next.is_empty() {
-                break;
-            }
-            query = format!(
-                "?{}",
-                form_urlencoded::Serializer::new(String::new()).append_pair(field, &next).finish()
-            );
-        }
-        names.sort();
-        Ok(names)
     }
 
     async fn attempt(

@@ -1,6 +1,6 @@
 //! TF, and the messages of geometry as `space`'s values.
 
-use std::time::Duration;
+use std::{convert::Infallible, env, time::Duration};
 
 use anyhow::Result;
 use glam::{DAffine3, DQuat, DVec3};
@@ -9,12 +9,36 @@ use r2r::{
     sensor_msgs::msg::LaserScan,
     tf2_msgs::msg::TFMessage,
 };
-use space::{Pose, Scan, transforms::Link};
+use space::{Pose, Scan, odometry::LastBearings, transforms::Link};
+use support::data_files;
 use tokio_util::sync::CancellationToken;
+use tracing::warn;
 
 use super::{Convert, Node, qos};
 
 impl Node {
+    /// Keeps them in memory for the node's next life, after it has handed those of its last to `recall`.
+    pub async fn keep_bearings(
+        &self,
+        recall: impl FnOnce(Option<LastBearings>),
+        current: impl Fn() -> Option<LastBearings>,
+    ) -> Result<Infallible> {
+        let owner = (self.full_name(), env::var_os("ROS_DOMAIN_ID"));
+        let (file, mut has_warned) = (data_files::in_memory("bearings", owner), false);
+        let mut kept = data_files::read_json(&file).unwrap_or_default();
+        recall(kept);
+        loop {
+            tokio::time::sleep(crate::BEAT).await;
+            if let Some(bearings) = current()
+                && kept.replace(bearings) != Some(bearings)
+                && let Err(failure) = data_files::write_json(&file, &bearings)
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                warn!("After a restart, any localiser will be believed: {failure:#}");
+            }
+        }
+    }
+
     /// Listens to TF in the robot's namespace, and to the global one if that is another.
     pub async fn subscribe_to_frames(
         &self,

@@ -2,12 +2,16 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Pose, Velocity};
 
 /// After a longer silence, the odometry may be another driver's.
 pub const SILENCE: Duration = Duration::from_secs(1);
 /// A smaller jump, in metres and radians together, is within a localiser's own error.
 const HARMLESS: f64 = 0.12;
+/// While we were not running, the robot may have been driven anywhere.
+const AWAY: Duration = Duration::from_secs(3600);
 
 pub fn is_near(one: Pose, other: Pose, tolerance: f64) -> bool {
     let step = one.step_to(other);
@@ -36,8 +40,22 @@ pub(crate) struct Bearings {
     placement: Option<Pose>,
     adrift: Option<Adrift>,
     has_jumped: bool,
+    /// The localiser's last word, believed or not.
+    repeated: Option<Pose>,
+    has_corrected: bool,
+    pub recalled: Option<LastBearings>,
 }
 
+/// What a node knew of the odometry and the localiser, for its next life.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct LastBearings {
+    pose: Pose,
+    placement: Pose,
+    adrift: Option<Adrift>,
+    repeated: Pose,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Adrift {
     /// Where the last jump put the robot.
     landed: Pose,
@@ -56,12 +74,7 @@ impl Bearings {
     ) {
         match self.last.replace((pose, at)) {
             Some((last, then)) if is_a_jump(last, pose, at.saturating_sub(then), fastest) => {
-                let undone = |Adrift { landed, due }| due.then(landed.step_to(last));
-                let due = self.adrift.take().map_or(last, undone);
-                let matters = apart(due, pose) > HARMLESS;
-                self.has_jumped |= matters;
-                self.adrift =
-                    (matters && self.placement.is_some()).then_some(Adrift { landed: pose, due });
+                self.jump(last, pose)
             }
             _ if self.adrift.is_none() => self.placement = placement.or(self.placement),
             _ => {}
@@ -69,12 +82,39 @@ impl Bearings {
     }
 
     /// A localiser that has noticed a jump moves the robot by about as much again.
-    pub fn hear_placement(&mut self, placement: Pose) {
-        if let Some((Adrift { landed, due }, old)) = self.adrift.as_ref().zip(self.placement)
-            && apart(old.then(*landed), placement.then(*landed)) > apart(*due, *landed) / 2.0
+    pub fn hear_placement(&mut self, placement: Pose, fastest: Velocity) {
+        // Only the same run of a localiser says the same to the last digit.
+        if let Some((recalled, (pose, _))) = self.recalled.take().zip(self.last)
+            && is_near(recalled.repeated, placement, 1e-9)
+        {
+            (self.placement, self.adrift) = (Some(recalled.placement), recalled.adrift);
+            self.has_corrected = true;
+            if is_a_jump(recalled.pose, pose, AWAY, fastest) {
+                self.jump(recalled.pose, pose);
+            }
+        }
+        let before = self.repeated.replace(placement);
+        self.has_corrected |= before.is_some_and(|before| !is_near(before, placement, 1e-6));
+        if let Some((Adrift { landed, due }, old)) = self.adrift.zip(self.placement)
+            && apart(old.then(landed), placement.then(landed)) > apart(due, landed) / 2.0
         {
             (self.adrift, self.placement) = (None, Some(placement));
         }
+    }
+
+    fn jump(&mut self, from: Pose, to: Pose) {
+        let undone = |Adrift { landed, due }| due.then(landed.step_to(from));
+        let due = self.adrift.map_or(from, undone);
+        let matters = apart(due, to) > HARMLESS;
+        self.has_jumped |= matters;
+        self.adrift = (matters && self.placement.is_some()).then_some(Adrift { landed: to, due });
+    }
+
+    /// Nothing for a localiser that has never changed its mind, since its next run may say the same.
+    pub fn last(&self) -> Option<LastBearings> {
+        let repeated = self.repeated.filter(|_| self.has_corrected)?;
+        let (pose, placement) = (self.last?.0, self.placement?);
+        Some(LastBearings { pose, placement, adrift: self.adrift, repeated })
     }
 
     pub fn is_adrift(&self) -> bool {

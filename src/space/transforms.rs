@@ -4,14 +4,17 @@ use std::{collections::HashMap, time::Duration};
 
 use glam::DAffine3;
 
-use crate::{History, Pose, Velocity, odometry::Bearings};
+use crate::{
+    History, Pose, Velocity,
+    odometry::{Bearings, LastBearings},
+};
 
 const MAX_FRAMES: usize = 1024;
 /// The odometry and the localiser publish apart, so their links may be this much out of step.
 const SKEW: Duration = Duration::from_millis(200);
 
 pub const ADRIFT: &str = "the odometry has restarted or jumped, and the localiser has not found the robot since. \
-    Give the localiser the robot's pose, as with RViz's 2D Pose Estimate; if it has that already, restart the robot's nodes";
+    Give the localiser the robot's pose, as with RViz's 2D Pose Estimate; if it has that already, restart it and the robot's nodes";
 
 /// One transform, from `child` to `parent`.
 pub struct Link {
@@ -45,6 +48,15 @@ impl Frames {
         self.extend(links);
         self.own.watch_odometry(base, fastest);
         self.shared.watch_odometry(base, fastest);
+    }
+
+    pub fn last_bearings(&self) -> Option<LastBearings> {
+        self.own.bearings.last().or(self.shared.bearings.last())
+    }
+
+    /// Before any link has come.
+    pub fn recall(&mut self, last: Option<LastBearings>) {
+        (self.own.bearings.recalled, self.shared.bearings.recalled) = (last, last);
     }
 
     /// Whether a jump of the odometry is why nothing joins the robot to its map.
@@ -117,7 +129,7 @@ impl Tree {
         self.odometry_frame = Some(frame.into());
         self.bearings.hear_odometry(Pose::from_transform(pose), at, before, fastest);
         if let Some(now) = now {
-            self.bearings.hear_placement(now);
+            self.bearings.hear_placement(now, fastest);
         }
     }
 
@@ -229,6 +241,24 @@ mod tests {
             assert_eq!(robot.stand(0.125, 3.0), Some(3.125));
             assert_eq!(robot.stand(0.0, 3.0), None);
         }
+    }
+
+    #[test]
+    fn a_restart_of_ours_forgets_nothing_unless_the_localiser_has_restarted_too() {
+        let restarted = |robot: &Robot| {
+            let mut next = Robot::default();
+            next.frames.recall(robot.frames.last_bearings());
+            next
+        };
+        let mut robot = Robot::default();
+        robot.stand(2.0, 0.5);
+        assert_eq!(restarted(&robot).stand(0.0, 0.5), Some(0.5));
+        robot.stand(2.0, 1.0);
+        assert_eq!(restarted(&robot).stand(5.0, 1.0), Some(6.0));
+        assert_eq!(restarted(&robot).stand(0.0, 1.0), None);
+        robot.stand(0.0, 1.0);
+        assert_eq!(restarted(&robot).stand(0.0, 1.0), None);
+        assert_eq!(restarted(&robot).stand(0.0, 1.25), Some(1.25));
     }
 
     #[test]

@@ -1,6 +1,7 @@
 """Sensors that lie: a lidar's blind range, and a localiser that has not noticed a restart."""
 
 import math
+import signal
 
 import pytest
 from geometry_msgs.msg import TransformStamped
@@ -50,6 +51,7 @@ def test_a_localiser_that_repeats_itself_after_a_restart_is_not_believed(robot, 
     start_on(base, keep_out={"polygons": ["[[1.5, -1], [3, -1], [3, 1], [1.5, 1]]"]})
     robot.add(navigator=None)
     wait_for(lambda: '"map"' in robot.run("Robot.pose()"), "the map")
+    localised["odom"] = 0.01
     assert "failed" not in robot.run("Navigation.remember('home'); Movement.drive(70)")
 
     base.odometry_origin = (base.x, 0.0)
@@ -58,6 +60,9 @@ def test_a_localiser_that_repeats_itself_after_a_restart_is_not_believed(robot, 
     commands = len(base.commands)
     for source in ("Movement.drive(150)", "Navigation.goTo('home')"):
         assert "the localiser has not found the robot since" in robot.run(source)
+    robot.restart("motion", signal.SIGINT)
+    robot.settle()
+    wait_for(lambda: "localiser has not" in robot.run("Movement.drive(150)"), "the same refusal")
     assert not base.has_moved_since(commands)
 
     localised["odom"] = base.x

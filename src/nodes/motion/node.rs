@@ -107,6 +107,10 @@ async fn run(
     let work = async {
         tokio::try_join!(
             motion.pulse(),
+            motion.node.keep_bearings(
+                |last| motion.control.borrow_mut().base.sensors.frames.recall(last),
+                || motion.control.borrow().base.sensors.frames.last_bearings(),
+            ),
             motion.serve_estop(),
             motion.serve_scripts(),
             motion.answer_requests(),

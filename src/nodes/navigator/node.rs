@@ -94,6 +94,10 @@ impl Navigator {
     async fn serve(&self) -> Result<()> {
         let node = &self.node;
         tokio::try_join!(
+            node.keep_bearings(
+                |last| self.world.lock().frames.recall(last),
+                || self.world.lock().frames.last_bearings(),
+            ),
             self.listen(),
             self.announce(),
             self.keep_trace(),

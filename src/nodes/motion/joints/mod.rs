@@ -334,13 +334,14 @@ impl Joints {
         settings: &MotionSettings,
         now: Now,
     ) -> bool {
-        let is_playing = self.tracks.get(name).is_some_and(|track| !track.is_finished);
+        let track = self.tracks.get(name);
+        let is_playing = track.is_some_and(|track| !track.is_finished);
         let mut duration = HOLD;
         // Never the home pose, or an old command: a joint that is somewhere else would leap to it.
         let here = controller.joints.iter().map(|joint| {
             let age = self.states.age(joint, now.steady);
             let position = match self.states.reported(joint, settings, now.steady) {
-                Ok(None) => self.commanded(joint, settings, now),
+                Ok(None) => track.and(self.commanded(joint, settings, now)),
                 _ if is_playing && age > HOLD => self.commanded(joint, settings, now),
                 reported => {
                     // The way back to an old report takes as long as the way from it did.

@@ -2,15 +2,14 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, ErrorKind},
+    fs,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use support::data_files;
+use support::{Mark, data_files};
 
 /// The sensors that this robot is known to have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,9 +21,7 @@ pub struct Seen {
 #[derive(Clone)]
 pub struct Latches {
     data_dir: PathBuf,
-    estop: PathBuf,
-    /// For a stop that the disk would not take.
-    estop_in_memory: PathBuf,
+    estop: Mark,
     seen: PathBuf,
     animations: PathBuf,
 }
@@ -33,8 +30,7 @@ impl Latches {
     pub fn new(data_dir: &Path) -> Self {
         Self {
             data_dir: data_dir.into(),
-            estop: data_dir.join("estop"),
-            estop_in_memory: data_files::in_memory("estop", data_dir),
+            estop: Mark::new(data_dir, "estop"),
             seen: data_dir.join("sensors-seen.json"),
             animations: data_dir.join("animations.json"),
         }
@@ -42,7 +38,7 @@ impl Latches {
 
     /// Why the robot must start stopped, if it must.
     pub fn reason_to_start_stopped(&self) -> Option<String> {
-        if may_exist(&self.estop) || self.estop_in_memory.exists() {
+        if self.estop.is_set() {
             return Some("latched from an earlier run".into());
         }
         let trial = fs::create_dir_all(&self.data_dir)
@@ -56,23 +52,12 @@ impl Latches {
         })
     }
 
-    /// The file is empty, so that it needs no room on a full disk.
     pub fn engage(&self) -> Result<()> {
-        let on_disk = || {
-            fs::create_dir_all(&self.data_dir)?;
-            create_empty(&self.estop)?;
-            File::open(&self.data_dir)?.sync_all()
-        };
-        on_disk()
-            .or_else(|error| create_empty(&self.estop_in_memory).and(Err(error)))
-            .with_context(|| format!("Cannot write {}", self.estop.display()))
+        self.estop.set()
     }
 
     pub fn release(&self) -> Result<()> {
-        let existing = [&self.estop, &self.estop_in_memory].into_iter();
-        existing.filter(|file| may_exist(file)).try_for_each(|file| {
-            fs::remove_file(file).with_context(|| format!("Cannot remove {}", file.display()))
-        })
+        self.estop.clear()
     }
 
     /// Those made in the console, as it wrote them.
@@ -94,17 +79,6 @@ impl Latches {
 
     pub fn remember(&self, seen: Seen) -> Result<()> {
         data_files::write_json(&self.seen, &seen)
-    }
-}
-
-fn may_exist(file: &Path) -> bool {
-    !fs::symlink_metadata(file).is_err_and(|error| error.kind() == ErrorKind::NotFound)
-}
-
-fn create_empty(file: &Path) -> io::Result<()> {
-    match File::create_new(file) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        created => created.map(drop),
     }
 }
 

@@ -45,9 +45,13 @@ impl BlindRange {
 
     /// Unless it is next to one that is there, which bounds their number.
     fn add(self, points: &mut Vec<DVec2>, point: DVec2) {
-        if nearest(points, point) > (self.radius / 25.0).max(0.015) {
+        if nearest(points, point) > self.spacing() {
             points.push(point);
         }
+    }
+
+    fn spacing(self) -> f64 {
+        (self.radius / 25.0).max(0.015)
     }
 }
 
@@ -96,14 +100,18 @@ impl Hidden {
             beams.iter().any(|beam| beam.direction.dot(direction) > 0.999)
         };
         let entered: Vec<_> = self.entered(&near, blind).filter(is_watched).collect();
-        // One point alone is dust.
+        // One point alone is dust, here and below.
         for point in entered.iter().filter(|_| entered.len() > 1) {
             if let Some(innermost) = innermost(*point, blind, footprint) {
                 blind.add(&mut self.intruders, innermost);
             }
         }
         for point in self.last.iter().filter(|point| is_hidden(point)) {
-            if point.distance(blind.center) < point.distance(self.last_eye) - 1e-4 {
+            let sightings = (self.last.iter().chain(&self.earlier))
+                .filter(|other| other.distance(*point) < 3.0 * blind.spacing());
+            let was_approached =
+                point.distance(blind.center) < point.distance(self.last_eye) - 1e-4;
+            if was_approached && sightings.count() > 1 {
                 blind.add(&mut self.passed, *point);
             }
         }

@@ -117,3 +117,14 @@ fn a_box_that_is_lifted_away_leaves_nothing_behind() {
     rig.wait(0.3);
     rig.drive(1.0).unwrap();
 }
+
+#[test]
+fn a_false_point_at_the_edge_is_not_remembered() {
+    let mut rig = Rig::among(&[[0.0, 3.0]], json!({}));
+    rig.control.accept(rig.lease, Command::Drive(Meters(1.0), None), rig.now).unwrap();
+    rig.wait(1.04);
+    let mut scan = rig.far_sighted_scan();
+    scan.ranges[0] = BLIND as f32 + 0.01;
+    rig.control.base.on_scan(scan, Duration::ZERO, rig.now);
+    (0..1000).find_map(|_| rig.tick()).unwrap().unwrap();
+}

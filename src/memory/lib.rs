@@ -42,8 +42,6 @@ const DISK_TIMEOUT: Duration = Duration::from_secs(30);
 pub enum Origin {
     Person,
     Robot,
-    /// The robot, going on with a goal that a person gave it.
-    Errand,
 }
 
 impl Origin {

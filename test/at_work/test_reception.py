@@ -82,6 +82,6 @@ def test_it_keeps_out_of_the_zone_and_docks_with_no_model_though_interrupted(rob
     wait_for(lambda: math.hypot(*map(robot.truth().get, "xy")) < 0.15, "the dock", 60)
     wait_for_more(robot.bodies, 3)
     assert len(model.requests) == calls + 1
-    assert robot.texts(Activity.EVENT).count("The trigger low_battery has fired.") == 2
+    assert robot.texts(Activity.EVENT).count("The trigger low_battery goes on.") == 1
     way = [json.loads(truth.data) for truth in robot.truths[heard:]]
     assert not [at for at in way if 0.9 < at["x"] < 1.7 and abs(at["y"]) < 0.6]

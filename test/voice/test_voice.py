@@ -193,7 +193,9 @@ def test_it_hears_stop_through_its_own_voice(robot, model, base, sound, whisper,
     base.wait_until_stopped()
 
 
-def test_words_that_were_spoken_before_a_stop_are_not_carried_out(robot, model, start, sound, voice):
+def test_words_that_were_spoken_before_a_stop_are_not_carried_out(
+    robot, model, start, sound, voice
+):
     start()
     voice({})
     model.may_transcribe.clear()

@@ -35,7 +35,7 @@ use crate::{
     speech::{Speaker, Speech},
     step::Worker,
     trace::Trace,
-    transcript::{self, Transcript},
+    transcript::{self, Remarked, Transcript},
     triggers,
     variables::Variables,
 };
@@ -155,12 +155,11 @@ impl<R: Robot> Brain<R> {
     }
 
     pub fn tell(&self, event: Event) {
-        if let Event::Spoke(text) | Event::ScriptFailed(text) = &event {
-            self.transcript.borrow_mut().remark(
-                text,
-                matches!(event, Event::ScriptFailed(_)),
-                Timestamp::now(),
-            );
+        let remark = |text, kind| self.transcript.borrow_mut().remark(text, kind, Timestamp::now());
+        match &event {
+            Event::Spoke(sentence) => remark(sentence, Remarked::Speech),
+            Event::ScriptFailed(error) => remark(error, Remarked::Error),
+            _ => {}
         }
         let effects = self.mind.borrow_mut().handle(event, now(), &self.settings());
         effects.into_iter().for_each(|effect| self.carry_out(effect));

@@ -38,7 +38,7 @@ pub async fn reset_memory(brain: &Brain<impl Robot>, forget_soul: bool) -> Resul
             || stored.is_ok_and(|places| places.is_some_and(|places| places != json!({})))
     };
     let besides = async {
-        let traced = brain.trace.forget_before(EVER).await;
+        let traced = brain.trace.forget_all().await;
         if forget_soul {
             brain.variables.borrow_mut().clear();
             Secretary(brain).forget_all();
@@ -91,7 +91,7 @@ pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<St
     let besides = async {
         brain.variables.borrow_mut().clear_models();
         // Each call's prompt holds the history, and so may hold them.
-        let traced = brain.trace.forget_before(EVER).await;
+        let traced = brain.trace.forget_all().await;
         Secretary(brain).drop_forgotten().await.and(traced)
     };
     let records = async {
@@ -115,7 +115,7 @@ async fn erase<T>(
     brain.tell(Event::Hold);
     let _held = scopeguard::guard(Event::Release, |release| brain.tell(release));
     brain.tell(Event::Cancel(news));
-    brain.wait_until(|mind| mind.origin().is_none()).await;
+    brain.wait_until(|mind| mind.rights().is_none()).await;
     brain.models.forget_last_requests();
     let names = &brain.settings().variables;
     for name in [&names.request, &names.response, &names.emotion] {

@@ -72,6 +72,15 @@ impl Trace {
         .await
     }
 
+    /// Also what a crash has left half written.
+    pub async fn forget_all(&self) -> Result<()> {
+        self.with(|folder| match fs::read_dir(folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            files => files?.try_for_each(|file| data_files::remove(&file?.path())),
+        })
+        .await
+    }
+
     pub async fn forget_before(&self, Timestamp(time): Timestamp) -> Result<()> {
         let is_old = move |file: &&PathBuf| {
             let micros = data_files::stem(file)
@@ -107,8 +116,5 @@ fn parts(call: &Path) -> [PathBuf; 2] {
 }
 
 fn remove(call: &Path) -> Result<()> {
-    let removed = parts(call).map(fs::remove_file).into_iter();
-    Ok(removed
-        .filter(|result| !matches!(result, Err(error) if error.kind() == ErrorKind::NotFound))
-        .collect::<Result<_, _>>()?)
+    parts(call).iter().try_for_each(|part| data_files::remove(part))
 }

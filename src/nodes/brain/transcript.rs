@@ -101,7 +101,17 @@ enum State {
 struct Remark {
     time: i64,
     is_error: bool,
+    #[serde(default)]
+    is_change: bool,
     text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Remarked {
+    Speech,
+    Error,
+    /// To what lasts.
+    Change,
 }
 
 impl Transcript {
@@ -173,8 +183,8 @@ impl Transcript {
 
     pub fn add(&mut self, request: &Request, Timestamp(time): Timestamp) {
         let from = match &request.source {
-            _ if request.origin.is_own() => Sender::Robot,
             Some(source) => Sender::Program(text::cut(&source.name, 100)),
+            None if request.rights.is_unasked() => Sender::Robot,
             None if request.form == Form::Script && request.title.is_none() => {
                 Sender::Program("a script".into())
             }
@@ -188,6 +198,7 @@ impl Transcript {
         let text =
             text::cut(request.title.as_ref().unwrap_or(&request.text).trim(), MAX_TEXT_BYTES);
         let asker = match from {
+            _ if request.rights.is_unasked() => None,
             Sender::Person => Some(Asker::Person),
             Sender::Program(_) if request.form == Form::Words => Some(Asker::Program),
             _ => None,
@@ -242,7 +253,8 @@ impl Transcript {
     }
 
     /// It belongs to the last request that has begun.
-    pub fn remark(&mut self, text: &str, is_error: bool, Timestamp(time): Timestamp) {
+    pub fn remark(&mut self, text: &str, kind: Remarked, Timestamp(time): Timestamp) {
+        let (is_error, is_change) = (kind == Remarked::Error, kind == Remarked::Change);
         let last = |state: fn(&Entry) -> bool| {
             self.entries.iter().rfind(|entry| state(entry)).map(|entry| entry.id)
         };
@@ -252,17 +264,14 @@ impl Transcript {
             |entry| Some(entry.id) == id,
             |entry| {
                 if entry.remarks.len() >= MAX_REMARKS {
-                    entry.remarks.remove(
-                        entry
-                            .remarks
-                            .iter()
-                            .position(|other| other.is_error == is_error)
-                            .unwrap_or(0),
-                    );
+                    let is_alike =
+                        |other: &Remark| (other.is_error, other.is_change) == (is_error, is_change);
+                    entry.remarks.remove(entry.remarks.iter().position(is_alike).unwrap_or(0));
                 }
                 entry.remarks.push(Remark {
                     time,
                     is_error,
+                    is_change,
                     text: text::cut(text, MAX_TEXT_BYTES / 2),
                 });
             },

@@ -2,7 +2,6 @@
 
 use std::time::Instant;
 
-use memory::Origin;
 use protocol::guests::{Form, ScriptOutput};
 
 use crate::caller::{Reach, Rights, Turn};
@@ -16,7 +15,6 @@ pub struct Request {
     pub caller: CallerId,
     pub form: Form,
     pub text: String,
-    pub origin: Origin,
     pub rights: Rights,
     /// When it was sent or spoken, which may be well before it came.
     pub asked: Instant,
@@ -41,7 +39,6 @@ impl Request {
             caller: CallerId(0),
             form,
             text,
-            origin: rights.origin(),
             rights,
             asked,
             if_busy: IfBusy::Wait,

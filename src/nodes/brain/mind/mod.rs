@@ -18,7 +18,6 @@ pub use events::{Effect, Event, Job, Performed, Step, Stepped, Trouble};
 use inbox::Inbox;
 pub use inbox::{Answer, CallerId, IfBusy, Progress, Request, Source, Unfinished};
 pub use intake::{SPOKEN_TO, TOLD_TO_STOP};
-use memory::Origin;
 use protocol::{guests::Form, states::BrainState};
 pub use stops::Estop;
 use stops::Stops;
@@ -152,10 +151,6 @@ impl Mind {
             Work::Answering(cycle) => Some(cycle.rights),
             Work::Idle | Work::GivingUp => None,
         }
-    }
-
-    pub fn origin(&self) -> Option<Origin> {
-        self.rights().map(Rights::origin)
     }
 
     pub fn is_busy(&self) -> bool {

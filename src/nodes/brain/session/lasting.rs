@@ -10,6 +10,7 @@ use crate::{
     caller::{Changes, Commands},
     reminders::{Maker, Secretary},
     robot::{Activity, Robot},
+    transcript::Remarked,
 };
 
 const ONLY_A_PERSON: &str = "Skills, places and schedules can be changed only when a person asks.";
@@ -95,7 +96,7 @@ impl<R: Robot> Session<'_, R> {
     fn log(&self, change: &str) {
         let (brain, change) = (self.brain, text::cut(change, MAX_LOGGED_BYTES));
         brain.robot.report(Activity::Change, &change);
-        brain.transcript.borrow_mut().remark(&change, false, Timestamp::now());
+        brain.transcript.borrow_mut().remark(&change, Remarked::Change, Timestamp::now());
         brain.changed.notify_waiters();
     }
 }

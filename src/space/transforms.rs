@@ -14,7 +14,8 @@ const MAX_FRAMES: usize = 1024;
 const SKEW: Duration = Duration::from_millis(200);
 
 pub const ADRIFT: &str = "the odometry has restarted or jumped, and the localiser has not found the robot since. \
-    Give the localiser the robot's pose, as with RViz's 2D Pose Estimate; if it has that already, restart it and the robot's nodes";
+    Start the localisation if it has stopped, and give it the robot's pose, as with RViz's 2D Pose Estimate. \
+    If it has that already, restart it and the robot's nodes";
 
 /// One transform, from `child` to `parent`.
 pub struct Link {

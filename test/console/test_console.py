@@ -70,7 +70,7 @@ def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
             lambda n=name: page.get_by_role("img", name=n).evaluate("img => img.naturalWidth"), name
         )
 
-    for button in ("Stop", "Emergency stop"):
+    for button, waiting in [("Stop", "Then wave."), ("Emergency stop", "Then nod.")]:
         model.will(script("Movement.left(); sleep(100000)"))
         yaw = robot.truth()["yaw"]
         message.fill("spin")
@@ -79,10 +79,10 @@ def test_send_buffer_cancel_pause_stop_and_reconnect(robot, model, api, page):
             lambda y=yaw: math.remainder(robot.truth()["yaw"] - y, math.tau) > 0.1,
             "the robot to turn",
         )
-        expect(say(page, f"before {button}.")).to_contain_text("Waiting")
+        expect(say(page, waiting)).to_contain_text("Waiting")
         message.fill("unsent")
         page.get_by_role("button", name=button, exact=True).dblclick()
-        expect(turn(page, f"before {button}.")).to_contain_text("Cancelled")
+        expect(turn(page, waiting)).to_contain_text("Cancelled")
         expect(message).to_have_value("unsent")
         wait_for(
             lambda: not states[-1].busy and abs(robot.truth()["yaw"] - robot.truth()["yaw"]) < 1e-3,

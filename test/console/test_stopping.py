@@ -10,7 +10,8 @@ from harness import script, wait_for_more
 from processes import wait_for
 
 TEST_DRIVE = {"move": "drive", "speed": "full"}
-SLOW_WAVE = {"animation": {"keyframes": [{"seconds": 50, "degrees": {"arm_shoulder": 120}}]}}
+RAISED = {"seconds": 20, "degrees": {"arm_shoulder": 120}}
+SLOW_WAVE = {"animation": {"description": "Slow.", "keyframes": [RAISED]}}
 # The first answer from a path comes only when the test calls `letThrough()`.
 HOLD_UP = """path => {
     const real = fetch;
@@ -69,7 +70,8 @@ def test_any_stop_ends_an_animation_and_the_moves_that_wait_behind_it(robot, api
         with ThreadPoolExecutor() as pool:
             before = shoulder(robot)
             playing = pool.submit(api.post, "animations/preview", json=SLOW_WAVE)
-            wait_for(lambda b=before: shoulder(robot) > b + 0.01, "the arm to move")
+            wait_for(lambda b=before, p=playing: p.done() or shoulder(robot) > b + 0.01, "the arm")
+            assert not playing.done(), playing.result().text
             asked = TEST_DRIVE | {"ticket": api.get("ticket").json()}
             waiting = pool.submit(api.post, "movement/test", json=asked)
             stop(how, robot, api)
@@ -101,11 +103,12 @@ def test_a_message_that_waited_is_refused_after_a_stop_and_its_words_are_kept(
     say(page, "drive on")
     stop(how, robot, api)
     page.evaluate("letThrough()")
-    expect(page.locator("#send-status")).to_contain_text("was not carried out")
+    expect(page.locator("#send-status")).to_contain_text("stop")
+    wait_for_more(robot.bodies, 2)
     expect(field(page, "Message")).to_have_value("drive on")
     assert not base.has_moved_since(0) and len(model.requests) == 1
     press(page, "Send")
-    expect(turn(page, "drive on")).to_have_attribute("data-state", "done")
+    expect(turn(page, "drive on").last).to_have_attribute("data-state", "done")
     assert base.x > 0.15
 
 
@@ -121,6 +124,15 @@ def test_a_message_that_waited_long_is_refused_with_no_stop_too(robot, model, st
     expect(page.locator("#send-status")).to_contain_text("took too long")
     expect(field(page, "Message")).to_have_value("later")
     assert len(model.requests) == 1
+
+
+def test_a_message_that_says_stop_is_never_too_late(robot, base, api):
+    open_console(robot, api)
+    robot.begin_script("Movement.forward(); sleep(100000)")
+    base.wait_until_moving()
+    late = {"ticket": api.get("ticket").json() - 6000}
+    assert api.post("send", json=late | {"text": "Please stop now."}).is_error
+    base.wait_until_stopped()
 
 
 @pytest.mark.parametrize("is_stopped", [False, True])

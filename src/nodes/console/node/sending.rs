@@ -13,6 +13,7 @@ use crate::tickets::Life;
 /// Transcribing can take longer than `brain`'s tickets last. Of what came earlier, the console's own
 /// knowledge of stops must do.
 const OLDEST_TICKET: Duration = Duration::from_secs(4);
+const NO_TICKET: u64 = u64::MAX;
 
 #[derive(Deserialize)]
 pub struct Message {
@@ -23,13 +24,21 @@ pub struct Message {
 
 impl Console {
     pub(super) async fn send(&self, act: Act<Message>) -> Result<()> {
-        if !act.what.is_spoken {
-            let asked = self.asked(&act, Life::Usual)?;
-            return self.submit(act.what.text, None, asked).await;
+        let life = if act.what.is_spoken { Life::Long } else { Life::Usual };
+        let (asked, Message { text, is_spoken }) = (self.asked(&act, life), act.what);
+        match asked {
+            Ok(spoken) if is_spoken => {
+                let asked = spoken + spoken.elapsed().saturating_sub(OLDEST_TICKET);
+                self.robot.unless_stopped(spoken, self.submit(text, None, asked)).await
+            }
+            Ok(asked) => self.submit(text, None, asked).await,
+            Err(late) => {
+                // `brain` refuses it too, but a stop word in it is never too late.
+                let overheard = Submit { text, script: None, ticket: NO_TICKET };
+                let _ = self.robot.ask_while(&self.robot.brain, overheard).await;
+                Err(late)
+            }
         }
-        let spoken = self.asked(&act, Life::Long)?;
-        let asked = spoken + spoken.elapsed().saturating_sub(OLDEST_TICKET);
-        self.robot.unless_stopped(spoken, self.submit(act.what.text, None, asked)).await
     }
 
     pub(super) async fn submit(

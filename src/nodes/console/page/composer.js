@@ -10,6 +10,8 @@ import { startMicrophone, startReadingAloud } from "./voice.js";
 
 // The record cuts a long text short.
 const COMPARED_CHARACTERS = 200;
+// Longer than the console waits for the brain node. Later messages wait behind an answer that is lost.
+const ANSWER_MS = 10_000;
 
 const input = /** @type {HTMLTextAreaElement} */ (byId("message"));
 const status = new Status(byId("send-status"));
@@ -26,14 +28,16 @@ async function deliver(text, asked, isSpoken) {
   // The robot may have taken it though its answer was lost, and then it must not be sent twice.
   followNext(
     (entry) => entry.text.startsWith(text.slice(0, COMPARED_CHARACTERS).trim()),
-    () => {
+    ({ state }) => {
+      // The record also holds a request that came too late to be taken.
+      if (state === "cancelled") return;
       if (isPutBack && !isTaken && input.value.startsWith(text))
         input.value = input.value.slice(text.length).trim();
       if (!isTaken) status.withdraw();
       isTaken = true;
     },
   );
-  const send = () => postAct("send", { text, is_spoken: isSpoken }, { asked });
+  const send = () => postAct("send", { text, is_spoken: isSpoken }, { asked, timeoutMs: ANSWER_MS });
   isPutBack = !(await status.attempt(send, { during: "", done: "" })) && !isTaken;
   if (isPutBack) input.value = [text, input.value].filter(Boolean).join("\n");
 }

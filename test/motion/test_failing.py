@@ -10,6 +10,7 @@ import psutil
 import pytest
 from autonomous_ai.srv import Lease, Operate
 from geometry_msgs.msg import Twist, TwistStamped
+from std_msgs.msg import Float64MultiArray
 
 from harness import Base, wait_for_more
 from processes import wait_for
@@ -169,3 +170,21 @@ def test_servos_that_report_nothing_do_not_leap_after_a_restart(robot, start, ho
     there = servos.hips().index(pytest.approx(math.radians(50)))
     assert len(set(servos.hips()[there:])) == 1
     assert servos.head[-1].points[-1].positions[1] == pytest.approx(math.radians(-40))
+
+
+@pytest.mark.parametrize("does_motion_restart", [False, True])
+def test_servos_whose_driver_has_restarted_go_on_from_their_homes(
+    robot, start, does_motion_restart
+):
+    servos = Servos(robot, start)
+    robot.run("Servo.setPosition('hip', 50)")
+    if does_motion_restart:
+        robot.nodes["motion"].stop()
+    (driver,) = [each for each in robot.probe.subscriptions if each.topic_name.endswith("/legs")]
+    robot.probe.destroy_subscription(driver)
+    servos.legs = robot.listen(Float64MultiArray, "legs")
+    if does_motion_restart:
+        robot.restart("motion")
+    wait_for(lambda: "Result: 0" in robot.run("Servo.getPosition('hip')"), "the new driver")
+    robot.wait_until_it_can_move("Servo.setPosition('knee', 20)")
+    assert set(wait_for(servos.hips, "a command")) == {0}

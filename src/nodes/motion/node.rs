@@ -115,6 +115,7 @@ async fn run(
             motion.serve_scripts(),
             motion.answer_requests(),
             motion.read_sensors(&initial),
+            motion.watch_servo_drivers(&initial),
             motion.watch_outputs(),
             motion.watch_sensors(&initial),
             try_join_all(
@@ -167,7 +168,7 @@ impl Motion {
         let notes =
             controllers.iter().map(|(name, each)| (name.clone(), ServoNote::of(&each.resolved)));
         let servo_notes: BTreeMap<_, _> = notes.collect();
-        control.joints.left_at = servo_notes.values().flat_map(ServoNote::read).collect();
+        control.joints.left_at = servo_notes.values().flat_map(ServoNote::positions).collect();
         let motion = Self {
             started: Instant::now(),
 

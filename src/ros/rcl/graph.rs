@@ -64,7 +64,25 @@ impl Graph {
         Ok(self.subscriptions(topic)?.into_iter().map(|(message_type, _)| message_type).collect())
     }
 
+    /// The node and DDS's id of each. A node that has restarted has another id.
+    pub fn subscribers(&self, topic: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        // SAFETY: rcl fills in both names.
+        self.each_subscription(topic, |info| unsafe {
+            let node = format!("{}/{}", text(info.node_namespace), text(info.node_name));
+            (node, info.endpoint_gid.into())
+        })
+    }
+
     pub(super) fn subscriptions(&self, topic: &str) -> Result<Vec<(String, rmw_qos_profile_t)>> {
+        // SAFETY: rcl fills in the type.
+        self.each_subscription(topic, |info| (unsafe { text(info.topic_type) }, info.qos_profile))
+    }
+
+    fn each_subscription<T>(
+        &self,
+        topic: &str,
+        read: impl Fn(&rmw_topic_endpoint_info_t) -> T,
+    ) -> Result<Vec<T>> {
         let topic = CString::new(topic)?;
         // SAFETY: the node is initialised, and rcl fills the array with `size` entries.
         unsafe {
@@ -77,12 +95,9 @@ impl Graph {
                 false,
                 &mut found,
             ))?;
-            let types = slice(found.info_array, found.size)
-                .iter()
-                .map(|info| (text(info.topic_type), info.qos_profile))
-                .collect();
+            let subscriptions = slice(found.info_array, found.size).iter().map(read).collect();
             check(rmw_topic_endpoint_info_array_fini(&mut found, &mut allocator))?;
-            Ok(types)
+            Ok(subscriptions)
         }
     }
 

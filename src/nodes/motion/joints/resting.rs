@@ -18,6 +18,14 @@ impl Joints {
         joints.cloned().zip(rest).filter(|(joint, _)| !self.states.has_reported(joint)).collect()
     }
 
+    /// Its servos are back at their homes.
+    pub fn forget_commands(&mut self, name: &str, settings: &MotionSettings) {
+        self.tracks.remove(name);
+        for joint in settings.controllers.get(name).into_iter().flat_map(|each| &each.joints) {
+            self.left_at.remove(joint);
+        }
+    }
+
     /// After a freeze, takes the trajectories to have ended as the watchdog ends them.
     pub(super) fn catch_up(&mut self, settings: &MotionSettings, now: Now) {
         for (name, controller) in &settings.controllers {

@@ -3,11 +3,13 @@
 use std::convert::Infallible;
 
 use anyhow::Result;
+use ros::Graph;
 use tokio::time::sleep;
 
-use super::Motion;
+use super::{GRAPH_POLL, Motion};
 use crate::{
     control::Control,
+    settings::MotionSettings,
     vigil::{Brake, RESTING_BEAT},
 };
 
@@ -22,6 +24,25 @@ impl Motion {
         }
         for (name, note) in &self.servo_notes {
             note.keep(control.joints.unreported_rest(name, &control.settings));
+        }
+    }
+
+    /// Only a joint that has a home can move with no report of its position.
+    pub(super) async fn watch_servo_drivers(&self, settings: &MotionSettings) -> Result<()> {
+        if settings.joints.values().all(|joint| joint.home.is_none()) {
+            return Ok(());
+        }
+        let graph = Graph::join(&self.node.name, &self.node.namespace)?;
+        let own = format!("{}/{}", self.node.namespace, self.node.name);
+        loop {
+            for ((name, note), output) in self.servo_notes.iter().zip(self.controllers.values()) {
+                let mut drivers = graph.subscribers(&output.resolved)?;
+                drivers.retain(|(node, _)| *node != own);
+                if note.meet_drivers(drivers) {
+                    self.control.borrow_mut().joints.forget_commands(name, settings);
+                }
+            }
+            sleep(GRAPH_POLL).await;
         }
     }
 

@@ -96,9 +96,7 @@ impl Reach {
                 let unicast = "<metatrafficUnicastLocatorList><locator><udpv4/></locator></metatrafficUnicastLocatorList>";
                 (
                     format!("<maxInitialPeersRange>{PROCESSES}</maxInitialPeersRange>"),
-                    format!(
-                        "<builtin>{unicast}<initialPeersList>{peers}</initialPeersList></builtin>"
-                    ),
+                    format!("{unicast}<initialPeersList>{peers}</initialPeersList>"),
                 )
             }
         };

@@ -12,7 +12,13 @@
       <rtps>
         <userTransports><transport_id>udp</transport_id></userTransports>
         <useBuiltinTransports>false</useBuiltinTransports>
-        {discovery}
+        <builtin>
+          <!-- A newcomer often misses the one reply to its greeting, and then waits for this. The default is 3 s. -->
+          <discovery_config>
+            <leaseAnnouncement><sec>0</sec><nanosec>500000000</nanosec></leaseAnnouncement>
+          </discovery_config>
+          {discovery}
+        </builtin>
       </rtps>
     </participant>
   </profiles>

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::{
     Refusal,
-    requests::{Cancel, Unanswered},
+    requests::{Cancel, SinceLastStop, Unanswered},
 };
 use tokio::time::{Instant, sleep, timeout};
 
@@ -49,6 +49,14 @@ impl Robot {
     /// For a stop that came by another way.
     pub fn note_stop(&self) {
         self.last_stop.send_replace(Some(Instant::now()));
+    }
+
+    /// Fails if `brain` knows of a stop since something was `asked`, such as a spoken one.
+    pub async fn require_no_stop_since(&self, asked: Instant) -> Result<(), Unanswered> {
+        match self.ask_while(&self.brain, SinceLastStop {}).await {
+            Ok(Some(since)) if since < asked.elapsed() => Err(Unanswered::Refused(STOPPED.into())),
+            _ => Ok(()),
+        }
     }
 
     /// Drops `work`, or never begins it, if a stop comes after it was `asked`.

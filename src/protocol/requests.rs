@@ -81,6 +81,8 @@ requests! {
         /// What the robot would like to do unasked. It is answered when that is over.
         Impulse { text: String, is_for_goal: bool } -> OwnTurn, within 3600;
         Cancel {} -> (), within 3;
+        /// However it was told to, or `None` if it never was.
+        SinceLastStop {} -> Option<Duration>, within 1;
         /// What the microphone has heard, and how long ago that ended.
         Hear { text: String, spoken: Spoken, age: Duration } -> (), within 3;
         /// Someone has begun to speak over the robot.

@@ -13,7 +13,7 @@ pub const LEASE_SERVICE: &str = "_internal/motion/lease";
 pub const ACQUIRE: u8 = Lease::Request::ACQUIRE as u8;
 pub const RENEW: u8 = Lease::Request::RENEW as u8;
 pub const RELEASE: u8 = Lease::Request::RELEASE as u8;
-pub const HALT: u8 = 3;
+pub const HALT: u8 = Lease::Request::HALT as u8;
 
 pub fn lease_response(held: Result<(LeaseId, Renewal), String>) -> Lease::Response {
     match held {

@@ -75,8 +75,6 @@ pub const SCENE_CHANGE: News<std_msgs::Float32> = News::on("perception/scene_cha
 pub const SHUTTER: News<std_msgs::Empty> = News::on("_internal/perception/shutter", 1);
 /// Where a reflex would like the joints to be.
 pub const WISH: News<msg::JointWish> = News::on("_internal/motion/wish", 5);
-/// Words that were not meant for the robot. Only a stop word among them counts.
-pub const OVERHEARD: News<std_msgs::String> = News::on("_internal/voice/overheard", 10);
 
 pub struct News<M> {
     topic: &'static str,

@@ -189,3 +189,12 @@ def test_a_slider_or_an_errand_that_waited_in_the_page_is_dropped_by_a_stop(robo
     assert shoulder(robot) < 0.3
     slider.fill("60")
     wait_for(lambda: shoulder(robot) > 1, "the arm")
+
+
+def test_a_move_on_its_way_is_refused_after_a_stop_that_the_console_did_not_see(robot, base, api):
+    open_console(robot, api)
+    asked = TEST_DRIVE | {"ticket": api.get("ticket").json()}
+    wait_for_more(robot.bodies, 1)
+    robot.send("Stop!")
+    refused = api.post("movement/test", json=asked)
+    assert "a stop came after it" in refused.text and not base.has_moved_since(0)

@@ -20,7 +20,6 @@ from tf2_msgs.msg import TFMessage
 
 FOR_EVER = "Movement.forward(); sleep(100000)"
 LIDAR = {"topic": "scan"}
-HALT = 3  # In Lease.srv.
 
 
 def wait_for_silence(robot, base):
@@ -182,7 +181,7 @@ def test_cancel_stops_a_sleep_or_a_drive(robot, base, source):
 def test_a_halt_ends_a_drive_whoever_holds_the_lease(robot, base):
     answer = robot.begin(RunScript, "brain/run_script", source="Movement.drive(5000)")
     base.wait_until_moving()
-    robot.call(Lease, "_internal/motion/lease", operation=HALT)
+    robot.call(Lease, "_internal/motion/lease", operation=Lease.Request.HALT)
     assert "told to stop" in str(robot.result(answer))
     base.wait_until_stopped()
     assert "failed" not in robot.run("Movement.drive(5)")

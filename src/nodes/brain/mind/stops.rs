@@ -67,6 +67,10 @@ impl Stops {
         Some(asked) < self.stopped
     }
 
+    pub fn last(&self) -> Option<Instant> {
+        self.warned
+    }
+
     /// Nothing that was asked then may begin to move, or be taken up again.
     pub fn has_called_off(&self, asked: Instant) -> bool {
         Some(asked) < self.warned

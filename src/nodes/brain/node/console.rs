@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use protocol::{
     guests::Form,
-    requests::{CheckScript, IssueTicket, ShowConversation, ShowTrace, Submit},
+    requests::{CheckScript, IssueTicket, ShowConversation, ShowTrace, SinceLastStop, Submit},
 };
 use ros::Node;
 use serde_json::json;
@@ -34,6 +34,12 @@ pub async fn serve(node: &Node, brain: &RosBrain, tickets: &Tickets) -> Result<(
     tokio::try_join!(
         node.answer(async |IssueTicket {}| Ok(tickets.issue(Instant::now()))),
         node.answer(submit),
+        node.answer(async |SinceLastStop {}| Ok(brain
+            .mind
+            .borrow()
+            .stops
+            .last()
+            .map(|at| at.elapsed()))),
         node.answer(async |ShowConversation { since }| Ok(brain.transcript.borrow().since(since))),
         node.answer(show_trace),
         node.answer(async |CheckScript { source }| operator::check_script(brain, &source).await),

@@ -142,7 +142,11 @@ impl Console {
             ensure!(!is_scripted, "The robot is moving by itself. Press Stop, or pause it, first.");
             let hold = Hold::new(&self.robot.motion, Mandate::Asked);
             hold.take().await?;
-            let done = hold.during(async { Ok(work(&hold).await?) }).await;
+            let unless_stopped = async {
+                self.robot.require_no_stop_since(asked).await?;
+                Ok(work(&hold).await?)
+            };
+            let done = hold.during(unless_stopped).await;
             let ended = if done.is_ok() { &self.last_move_ended } else { &self.moves_void_until };
             ended.set(Some(Instant::now()));
             Ok(done?)

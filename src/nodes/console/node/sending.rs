@@ -10,8 +10,7 @@ use tokio::time::Instant;
 use super::{Act, Console};
 use crate::tickets::Life;
 
-/// Transcribing can take longer than `brain`'s tickets last. Of what came earlier, the console's own
-/// knowledge of stops must do.
+/// Transcribing can take longer than `brain`'s tickets last.
 const OLDEST_TICKET: Duration = Duration::from_secs(4);
 const NO_TICKET: u64 = u64::MAX;
 
@@ -26,6 +25,12 @@ impl Console {
     pub(super) async fn send(&self, act: Act<Message>) -> Result<()> {
         let life = if act.what.is_spoken { Life::Long } else { Life::Usual };
         let (asked, Message { text, is_spoken }) = (self.asked(&act, life), act.what);
+        let asked = match asked {
+            Ok(spoken) if is_spoken => {
+                self.robot.require_no_stop_since(spoken).await.map(|()| spoken).map_err(Into::into)
+            }
+            asked => asked,
+        };
         match asked {
             Ok(spoken) if is_spoken => {
                 let asked = spoken + spoken.elapsed().saturating_sub(OLDEST_TICKET);

@@ -37,10 +37,10 @@ let failure = "";
 const stamp = (time) => element("time", { title: dateAndTime(time) }, clockTime(time));
 
 /** @param {Remark} remark */
-const bubble = ({ time, is_error, text }) =>
+const bubble = ({ time, is_error, is_change, text }) =>
   element(
     "p",
-    { class: `bubble ${is_error ? "error" : "speech"}` },
+    { class: `bubble ${is_error ? "error" : is_change ? "change" : "speech"}` },
     is_error ? inPageWords(text) : text,
     stamp(time),
   );
@@ -117,7 +117,8 @@ function show(record) {
     if (!exchanges.has(entry.id)) log.box.append(exchange.element);
     exchanges.set(entry.id, exchange);
     if (edition) changes.send(entry);
-    for (const { text, is_error } of exchange.show(entry)) if (edition && !is_error) sentences.send(text);
+    for (const { text, is_error, is_change } of exchange.show(entry))
+      if (edition && !is_error && !is_change) sentences.send(text);
   }
   edition = record.edition;
   sights.send(record.seen);

@@ -17,7 +17,11 @@ const CHOICES = /\s*It is one of (.+)\.$/;
 /** @returns {Input} */
 function flagInput() {
   const control = element("input", { type: "checkbox" });
-  return { control, read: () => control.checked, write: (value) => (control.checked = value === true) };
+  return {
+    control,
+    read: () => control.checked,
+    write: (value) => Object.assign(control, { checked: value === true, indeterminate: value == null }),
+  };
 }
 
 /**

@@ -46,7 +46,7 @@
 
 /** @typedef {[number, number]} Point */
 /** @typedef {{position: Point, yaw: number}} Pose */
-/** @typedef {{time: number, is_error: boolean, text: string}} Remark */
+/** @typedef {{time: number, is_error: boolean, is_change: boolean, text: string}} Remark */
 /** @typedef {{words: string | null, points: Point[]}} Seen `words` is what the model got in place of a picture. */
 
 /**

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use rusqlite::{Connection, params};
 use support::text;
 
@@ -10,6 +10,7 @@ use super::{Name, Said, Sieve, Store, Timestamp};
 
 /// A time further ahead than this many seconds came from a clock that was wrong.
 const AHEAD: i64 = 86_400;
+const MAX_DOUBTFUL: usize = 10;
 
 /// What went with a person.
 #[derive(Debug, Default)]
@@ -23,11 +24,24 @@ pub struct Forgotten {
     trimmed_people: Vec<String>,
     trimmed_notes: usize,
     is_soul_trimmed: bool,
+    /// Lines that were kept, though a word of the name is in them.
+    doubtful: Vec<String>,
 }
 
 impl Store {
-    pub fn name(&self, given: &str) -> Result<Name> {
-        Ok(Name::new(given, &self.rows("SELECT name FROM people", [], |row| row.get(0))?))
+    /// Fails if it fits several people.
+    pub fn name(&self, given: &str) -> Result<Result<Name>> {
+        let known = self.rows("SELECT name FROM people", [], |row| row.get(0))?;
+        let meant = Name::namesakes(given, &known);
+        let only = || {
+            ensure!(
+                meant.len() < 2,
+                "Nothing was erased. Give one of these names in full: {}.",
+                text::listed(&meant)
+            );
+            Ok(Name::new(given, &known))
+        };
+        Ok(only())
     }
 
     pub fn forget_person(&mut self, name: &Name) -> Result<Forgotten> {
@@ -39,7 +53,8 @@ impl Store {
         let changed = trim(&change, name, "notes")?;
         let emptied = change.execute("DELETE FROM notes WHERE text = ''", [])?;
         (gone.notes, gone.trimmed_notes) = (gone.notes + emptied, changed.saturating_sub(emptied));
-        gone.is_soul_trimmed = trim(&change, name, "soul")? > 0;
+        let proper = &name.in_proper_spelling();
+        gone.is_soul_trimmed = trim(&change, proper, "soul")? > 0;
         for table in ["earlier_souls", "replaced_soul", "replaced_notes"] {
             trim(&change, name, table)?;
         }
@@ -49,10 +64,15 @@ impl Store {
 
         // Half of a script or of an order would be worse than none.
         gone.sightings = delete(&change, name, "sightings", "name", "name")?.len();
-        gone.schedules = delete(&change, name, "schedules", "text", "text")?;
+        gone.schedules = delete(&change, proper, "schedules", "text", "text")?;
         let skill = "name || char(10) || description || char(10) || source";
-        gone.skills = delete(&change, name, "skills", "name", skill)?;
+        gone.skills = delete(&change, proper, "skills", "name", skill)?;
         change.commit()?;
+        let left = "SELECT note FROM people UNION ALL SELECT text FROM notes UNION ALL SELECT text FROM soul";
+        let left: Vec<String> = self.rows(left, [], |row| row.get(0))?;
+        let doubtful =
+            left.iter().flat_map(|text| text.lines()).filter(|line| name.may_be_in(line));
+        gone.doubtful = doubtful.take(MAX_DOUBTFUL).map(String::from).collect();
         // A row that SQLite once moved from page to page can leave a copy, which only this removes.
         let sweep_up = |store: &mut Self| {
             store.sweep_up()?;
@@ -198,11 +218,13 @@ impl fmt::Display for Forgotten {
             .chain(counted(self.trimmed_notes, "note"))
             .chain(self.is_soul_trimmed.then(|| "the soul".into()))
             .collect();
-        let sentences: Vec<_> = [("Erased", erased), ("Cut what was said of them out of", trimmed)]
-            .into_iter()
-            .filter(|(_, parts)| !parts.is_empty())
-            .map(|(verb, parts)| format!("{verb} {}.", text::listed(parts)))
-            .collect();
+        let kept = ("Kept, as perhaps not about them,", each("the line", &self.doubtful));
+        let sentences: Vec<_> =
+            [("Erased", erased), ("Cut what was said of them out of", trimmed), kept]
+                .into_iter()
+                .filter(|(_, parts)| !parts.is_empty())
+                .map(|(verb, parts)| format!("{verb} {}.", text::listed(parts)))
+                .collect();
         match sentences.is_empty() {
             true => formatter.write_str("The memory held nothing of anyone by that name."),
             false => formatter.write_str(&sentences.join(" ")),
@@ -219,7 +241,7 @@ mod tests {
     };
 
     fn forget(store: &mut Store, name: &str) -> String {
-        store.forget_person(&store.name(name).unwrap()).unwrap().to_string()
+        store.forget_person(&store.name(name).unwrap().unwrap()).unwrap().to_string()
     }
 
     #[test]
@@ -260,6 +282,27 @@ mod tests {
         assert_eq!((recall.skills.len(), store.schedules().unwrap().len()), (1, 1));
         assert!(!is_on_disk(&folder, "5550123") && !is_on_disk(&folder, "epilep"));
         assert!(forget(&mut store, "Will").contains("nothing"));
+    }
+
+    #[test]
+    fn in_doubt_it_keeps_and_says_so() {
+        let (mut store, _folder) = store();
+        let people = ["Anna Schmidt", "Anna Berg"].map(|name| note(Some(name), "is tall"));
+        say_at(&mut store, 0, "Hello.", &people);
+        say_at(
+            &mut store,
+            0,
+            "Hello.",
+            &[note(None, "Will water the plants"), note(None, "Mrs Berg phoned")],
+        );
+        let source = "Audio.say('The robot drew a circle')".into();
+        store.save_skill(&Skill { name: "art".into(), description: "".into(), source }).unwrap();
+
+        let refusal = store.name("Anna").unwrap().err().unwrap().to_string();
+        assert!(refusal.contains("Anna Berg") && refusal.contains("Anna Schmidt"));
+        assert!(forget(&mut store, "Will").ends_with("the line \"Will water the plants\"."));
+        assert!(forget(&mut store, "Anna Berg").ends_with("the line \"Mrs Berg phoned\"."));
+        assert!(forget(&mut store, "Drew").contains("nothing"));
     }
 
     #[test]

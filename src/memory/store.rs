@@ -188,19 +188,26 @@ impl Store {
                 }
                 change.execute("DELETE FROM notes WHERE id = ?", [id])?;
             }
+            // What the robot merely saw must not alter what a person told it, so it is a note of its own.
+            let told = "SELECT count(*) FROM people WHERE name = ? AND NOT own";
+            let is_told: bool = own && change.query_one(told, [person], |row| row.get(0))?;
+            let (person, text) = match person {
+                Some(_) if own && text.is_empty() => continue,
+                Some(name) if is_told => (&None, format!("{name}: {text}")),
+                _ => (person, text.clone()),
+            };
             if let Some(name) = person.as_ref().filter(|_| conversation.is_some()) {
                 conversation::keep_person(&change, name)?;
             }
-            let text = text::cut(text, MAX_NOTE_BYTES);
+            let text = text::cut(&text, MAX_NOTE_BYTES);
             match person {
-                // What the robot merely saw must not take the place of what a person told it.
-Some(name) if own => change.execute(
-"INSERT INTO people VALUES (?1, ?2, ?3, 1) ON CONFLICT DO UPDATE SET note = note || '; ' || ?3
+                Some(name) if own => change.execute(
+                    "INSERT INTO people VALUES (?1, ?2, ?3, 1) ON CONFLICT DO UPDATE SET note = note || '; ' || ?3
                      WHERE instr(note, ?3) = 0 AND octet_length(note || ?3) < ?4",
-params![name, time, text, MAX_NOTE_BYTES as i64 * 2],
-)?,
-Some(name) => change.execute(
-"INSERT OR REPLACE INTO people VALUES (?, ?, ?, 0)",
+                    params![name, time, text, MAX_NOTE_BYTES as i64 * 2],
+                )?,
+                Some(name) => change.execute(
+                    "INSERT OR REPLACE INTO people VALUES (?, ?, ?, 0)",
                     params![name, time, text],
                 )?,
                 None if text.is_empty() => 0,
@@ -216,9 +223,9 @@ Some(name) => change.execute(
                 params![own, MAX_NOTES],
             )?;
             change.execute(
-"DELETE FROM people WHERE name IN (SELECT name FROM people WHERE own ORDER BY time DESC LIMIT -1 OFFSET ?)",
-[MAX_OWN_PEOPLE],
-)?;
+                "DELETE FROM people WHERE name IN (SELECT name FROM people WHERE own ORDER BY time DESC LIMIT -1 OFFSET ?)",
+                [MAX_OWN_PEOPLE],
+            )?;
         }
         // Idle chatter is never summarised, so it cannot crowd people out of the soul.
         let compacted = change.execute(

@@ -73,7 +73,7 @@ def test_a_trigger_changes_nothing_that_lasts(robot, model, start):
     set_variable(robot, "x", 1)
     told = wait_for(lambda: model.requests[calls + 1 :], "the trigger's second step")[0].text
     assert told.count("only when a person asks") == 2
-    assert "Is allergic to nuts." in told and "Pills." in told
+    assert "- Ada: Is allergic to nuts.\n" in told and "Pills." in told
 
 
 @pytest.mark.parametrize(("command", "is_called"), [("dim", True), ("unlock_door", False)])

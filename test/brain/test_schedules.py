@@ -36,7 +36,7 @@ def wait_until_idle(robot):
 def be_off_for(robot, days):
     robot.nodes["brain"].stop(signal.SIGINT)
     with contextlib.closing(sqlite3.connect(robot.data_dir / "memory.sqlite")) as db, db:
-        db.execute("UPDATE schedules SET due = due - ?", [days * 86400])
+        db.execute("UPDATE schedules SET due = due - ?", [round(days * 86400)])
     robot.restart("brain")
 
 
@@ -75,6 +75,15 @@ def test_a_reminder_that_a_person_interrupts_comes_again(robot, model, start):
     wait_for(lambda: robot.texts(Activity.SPEECH), "its first words")
     assert robot.send("Hello.").success
     assert "Pills." in wait_for(lambda: reminders(model)[1:], "the reminder")[0]
+
+
+def test_a_restart_does_not_undo_a_stops_hold_on_a_schedule(robot, base):
+    run(robot, "Schedule.after(200, () => Movement.drive(50))")
+    robot.send("Stop.")
+    wait_for((robot.data_dir / "schedule-1.held").exists, "the hold to be stored")
+    be_off_for(robot, days=200 / 86400)
+    wait_for(lambda: any("A stop came" in each for each in robot.texts(Activity.ERROR)), "it")
+    assert not base.has_moved_since(0)
 
 
 @pytest.mark.private

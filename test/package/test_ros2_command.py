@@ -62,7 +62,8 @@ def test_launch_call_param_and_ctrl_c(launch, namespace, is_composed, processes)
     assert "Ready." in launched.log() and "Done." not in launched.log()
 
 
-def test_a_killed_motion_is_restarted_and_stops_the_base(robot, launch):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_killed_or_frozen_motion_stops_the_base_and_comes_back(robot, launch, how):
     base = Base(robot)
     launched = launch(robot.namespace)
     robot.wait_until_it_can_move()
@@ -71,9 +72,12 @@ def test_a_killed_motion_is_restarted_and_stops_the_base(robot, launch):
     (motion,) = [
         child for child in psutil.Process(launched.popen.pid).children() if child.name() == "motion"
     ]
-    motion.kill()
+    motion.send_signal(how)
     base.wait_until_stopped()
-    assert "process has died" in launched.log()
+    robot.logged("launch", "process has died")
+    robot.wait_until_it_can_move()
+    assert "Stopped." in ros2("run", "autonomous_ai", "stop", "--namespace", robot.namespace)
+    wait_for(lambda: robot.bodies[-1].estopped, "the emergency stop")
 
 
 def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):

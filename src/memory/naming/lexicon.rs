@@ -50,7 +50,7 @@ pub const PREDICATES: Class = Class(
      gave took made brought left lost broke fell ate drank saw told met felt sat ran wore slept \
      spoke bought found kept paid sent wrote drove became began caught plays drinks eats uses \
      wears visits owns speaks drives suffers enjoys dislikes avoids gets goes comes sees keeps \
-     sleeps here speaking who ist hat war mag kann braucht wohnt nimmt arbeitet est aime es tiene \
+     sleeps quit hurt aged ill sick deaf blind pregnant vegan vegetarian here speaking who ist hat war mag kann braucht wohnt nimmt arbeitet est aime es tiene \
      ha",
 );
 pub const JOINING: Class = Class("and or but so from und et");
@@ -62,6 +62,10 @@ pub const MONTHS: Class = Class("march april may june august");
 pub const BEFORE_DATES: Class = Class("in since until during next last this early late mid every");
 pub const RELATIVES: Class = Class("who whose whom which because der die qui que");
 pub const PRONOUNS: Class = Class("he she they him his her their er sie il elle");
+/// They can stand for only one person.
+pub const SINGULAR: Class = Class("he she him his her er il elle");
+pub const SUBJECTS: Class = Class("i you we he she they");
+pub const GREETINGS: Class = Class("hi hello hey hallo morning");
 pub const FEMALE: Class = Class(
     "she her sie elle wife sister mother mum mom daughter aunt niece grandmother girlfriend mrs ms",
 );

@@ -18,12 +18,19 @@ pub struct Name {
     is_also_a_word: bool,
     /// The other people whom the robot knows.
     others: Vec<Vec<String>>,
+    /// Of a full name, unless someone else has it too.
+    first_name: Option<Box<Name>>,
+    /// In lower case it is taken for a word, unless its neighbours say otherwise.
+    needs_capital: bool,
 }
 
 impl Name {
     /// Someone who is `known` by a longer name is the same person, unless the shorter is known too.
     pub fn new(given: &str, known: &[String]) -> Self {
-        let (words, known) = (folded_words(given), known.iter().map(|name| folded_words(name)));
+        let words = folded_words(given);
+        let listed =
+            known.iter().find(|name| folded_words(name) == words).map_or(given, String::as_str);
+        let known = known.iter().map(|name| folded_words(name));
         let (same, mut others): (Vec<_>, Vec<_>) = known.partition(|other| *other == words);
         others.retain(|other| {
             let possessive = [&words[..], &["s".into()]].concat();
@@ -33,11 +40,45 @@ impl Name {
             [word] => ALSO_WORDS.has(word) || (word.is_ascii() && word.len() <= 2),
             _ => false,
         };
-        Self { given: given.into(), words, is_also_a_word, others }
+        let first_name = first_name(listed)
+            .filter(|_| !others.iter().any(|other| other.first() == words.first()))
+            .map(|first| Box::new(Self::new(first, &[]).in_proper_spelling()));
+        Self {
+            given: given.into(),
+            words,
+            is_also_a_word,
+            others,
+            first_name,
+            needs_capital: false,
+        }
+    }
+
+    /// Those who are `known`, and whom that name would be taken to mean.
+    pub fn namesakes<'a>(given: &str, known: &'a [String]) -> Vec<&'a String> {
+        let name = Self::new(given, known);
+        known.iter().filter(|listed| name.renaming(listed).is_none()).collect()
+    }
+
+    /// For what a model has written, since it gives a name its capital.
+    pub(crate) fn in_proper_spelling(&self) -> Self {
+        Self {
+            needs_capital: self.given.to_lowercase() != self.given.to_uppercase(),
+            ..self.clone()
+        }
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        mentions(text, &self.given) && !self.places_in(&Text::new(text)).is_empty()
+        let shortest = self.first_name.as_deref().unwrap_or(self);
+        mentions(text, &shortest.given) && !self.places_in(&Text::new(text)).is_empty()
+    }
+
+    /// Whether a word of the name stands in `text` with a capital, whatever it means there.
+    pub(crate) fn may_be_in(&self, text: &str) -> bool {
+        let text = Text::new(text);
+        let is_part =
+            |at: usize| self.words.contains(&text.words[at]) && !DETERMINERS.has(text.word(at));
+        (0..text.words.len())
+            .any(|at| text.is_capitalised(at) && is_part(at) && !self.is_another_at(&text, at))
     }
 
     /// What becomes of a name in the list of people: nothing if it is theirs, and "someone's mother" of "Will's mother".
@@ -60,8 +101,11 @@ impl Name {
     fn places_in(&self, text: &Text) -> Vec<Range<usize>> {
         let is_meant = |place: &Range<usize>| match text.is_capitalised(place.start) {
             true if self.is_also_a_word => text.is_name_in_capitals(place),
-            false if self.is_also_a_word => text.is_name_by_its_company(place),
+            false if self.is_also_a_word || (self.needs_capital && self.words.len() == 1) => {
+                text.is_name_by_its_company(place)
+            }
             true => true,
+            false if SUBJECTS.has(text.before(place)) => false,
             // "A tailor" is a word that the lexicon lacks, but someone may be known as just "the owner".
             false => {
                 !["a", "an", "the"].contains(&text.before(place))
@@ -69,12 +113,33 @@ impl Name {
                     || self.given.to_lowercase() == self.given
             }
         };
-        self.spellings_in(text).filter(is_meant).collect()
+        let mut places: Vec<_> = self.spellings_in(text).filter(is_meant).collect();
+        // "Tom Jones" is not Tom Baker.
+        let is_alone = |place: &Range<usize>| {
+            text.following(place.end).is_empty() || !text.is_capitalised(place.end)
+        };
+        let first_names =
+            self.first_name.iter().flat_map(|first| first.places_in(text)).filter(is_alone);
+        let more: Vec<_> = first_names
+            .filter(|first| places.iter().all(|full| full.start != first.start))
+            .collect();
+        places.extend(more);
+        places.sort_by_key(|place| place.start);
+        places
     }
 
     fn is_another_at(&self, text: &Text, index: usize) -> bool {
         self.others.iter().any(|other| text.find(other).any(|place| place.start == index))
     }
+}
+
+/// Of "Tom Baker", but not of "Aunt Mary" or "the plumber".
+fn first_name(full: &str) -> Option<&str> {
+    let text = Text::new(full);
+    let is_title =
+        [DETERMINERS, ADDRESSING, FEMALE, MALE].iter().any(|class| class.has(text.word(0)));
+    let is_full = text.words.len() > 1 && (0..text.words.len()).all(|at| text.is_capitalised(at));
+    (is_full && !is_title && text.gap(1) == " ").then(|| &full[text.bytes(&(0..1))])
 }
 
 fn folded_words(text: &str) -> Vec<String> {
@@ -167,6 +232,13 @@ impl<'a> Text<'a> {
         cue.filter(|_| self.gap(index).trim().is_empty()).map(|(_, is_sure)| *is_sure)
     }
 
+    /// What follows that place in its sentence, and whether that is a question.
+    fn rest_of_sentence(&self, place: &Range<usize>) -> (&str, bool) {
+        let rest = &self.whole[self.bytes(place).end..];
+        let (rest, end) = rest.split_at(rest.find(['.', '!', '?', '\n']).unwrap_or(rest.len()));
+        (rest, end.starts_with('?'))
+    }
+
     fn is_name_in_capitals(&self, place: &Range<usize>) -> bool {
         let (before, after) = (self.before(place), self.following(place.end));
         let is_date = MONTHS.has(self.word(place.start))
@@ -184,9 +256,12 @@ impl<'a> Text<'a> {
             return true;
         }
         let next = place.end + usize::from(ADVERBS.has(after));
-        let rest = &self.whole[self.bytes(place).end..];
-        let is_question = rest.matches(['.', '!', '?', '\n']).next() == Some("?");
+        let (rest, is_question) = self.rest_of_sentence(place);
+        // "Max diabetic", "Will cut his hand"
+        let is_told_of =
+            after.ends_with("ic") || folded_words(rest).iter().any(|word| word == "his");
         after.is_empty()
+            || (is_told_of && !is_question && !DETERMINERS.has(after))
             || JOINING.has(after)
             || (self.is_capitalised(place.end) && !is_question)
             || (is_verb(self.following(next)) && !PLURAL_VERBS.has(self.following(next + 1)))
@@ -259,6 +334,9 @@ mod tests {
             ("Max", "Max hat Diabetes."),
             ("May", "Lunch with May on Friday"),
             ("Mark", "Mark and Anna are away."),
+            ("Will", "Will allergic to penicillin"),
+            ("Will", "Will cut his hand"),
+            ("Tom Baker", "her husband Tom has cancer"),
         ] {
             assert!(is_in(name, text), "{name}: {text}");
         }
@@ -288,6 +366,9 @@ mod tests {
             ("Mark", "Mark this place as the dock."),
             ("Rose", "Water the rose. Rose bushes need sun."),
             ("Plumber", "Call a plumber."),
+            ("Drew", "I drew this."),
+            ("Tom Baker", "Tom Jones sings. The baker is shut."),
+            ("Aunt Mary", "Aunt Jo is here."),
         ] {
             assert!(!is_in(name, text), "{name}: {text}");
         }
@@ -301,5 +382,8 @@ mod tests {
         assert_eq!(renamed(Name::new("Anna", &known[..2])), [None, mother.clone(), None]);
         assert_eq!(renamed(Name::new("Anna", &known)), [Some(known[0].clone()), mother, None]);
         assert!(!Name::new("Anna", &known).is_in("Anna Schmidt likes tea."));
+        assert!(!Name::new("Anna Schmidt", &known).is_in("Anna likes tea."));
+        let two = ["Anna Schmidt", "Anna Berg", "Anna's mother"].map(String::from);
+        assert_eq!(Name::namesakes("anna", &two), [&two[0], &two[1]]);
     }
 }

@@ -1,6 +1,9 @@
 //! Picks one person's exchanges out of a history.
 
-use super::{Name, Text};
+use super::{
+    Name, Text,
+    lexicon::{GREETINGS, SINGULAR},
+};
 
 /// Nothing tells who is speaking, so whoever gave their name is taken to go on until a pause of this many seconds,
 const PAUSE: u64 = 120;
@@ -9,6 +12,7 @@ const LONGEST: u64 = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Said {
+    /// Or of them by a pronoun alone. Its notes need not have the name.
     ByThem,
     OfThem,
     Otherwise,
@@ -19,16 +23,23 @@ pub struct Sieve<'a> {
     name: &'a Name,
     /// When they gave their name, and when they spoke last.
     speaking: Option<(i64, i64)>,
+    /// When a person's last words were of them.
+    spoken_of: Option<i64>,
 }
 
 impl<'a> Sieve<'a> {
     pub fn new(name: &'a Name) -> Self {
-        Self { name, speaking: None }
+        Self { name, speaking: None, spoken_of: None }
     }
 
     pub fn sort(&mut self, time: i64, is_own: bool, heard: &str, replied: &str) -> Said {
         let is_named = self.name.is_in(heard);
+        let mut goes_on = false;
         if !is_own {
+            goes_on = !is_named
+                && self.spoken_of.is_some_and(|last| time.abs_diff(last) <= PAUSE)
+                && begins_with_a_pronoun(heard);
+            self.spoken_of = (is_named || goes_on).then_some(time);
             self.speaking = self
                 .speaking
                 .filter(|(began, last)| {
@@ -41,7 +52,7 @@ impl<'a> Sieve<'a> {
                 self.speaking = None;
             }
         }
-        if self.speaking.is_some() && !is_own {
+        if goes_on || (self.speaking.is_some() && !is_own) {
             Said::ByThem
         } else if is_named || self.name.is_in(replied) {
             Said::OfThem
@@ -55,10 +66,12 @@ impl<'a> Sieve<'a> {
             let is_all_that_is_said = (place.start == 0 || text.gap(place.start).contains('\n'))
                 && place.end == text.words.len();
             let cue = &text.words[place.start.saturating_sub(2)..place.start];
-            is_all_that_is_said
-                || cue == ["it", "s"]
-                || text.introduction(place.start).is_some()
-                || ["here", "speaking"].contains(&text.following(place.end))
+            let before = text.before(place);
+            let is_announced = ["here", "speaking"].contains(&text.following(place.end))
+                && (before.is_empty() || GREETINGS.has(before));
+            let is_stated = is_all_that_is_said || is_announced || cue == ["it", "s"];
+            text.introduction(place.start).is_some()
+                || (is_stated && !text.rest_of_sentence(place).1)
         })
     }
 
@@ -73,6 +86,12 @@ impl<'a> Sieve<'a> {
     }
 }
 
+/// "He has diabetes", "And his number is…"
+fn begins_with_a_pronoun(heard: &str) -> bool {
+    let text = Text::new(heard.lines().last().unwrap_or_default());
+    text.words.iter().take(2).any(|word| SINGULAR.has(word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::{Said::*, *};
@@ -84,7 +103,12 @@ mod tests {
         let mut history = vec![
             (0, "Will you remember the code 1234?", Otherwise),
             (10, "My brother Will has diabetes.", OfThem),
+            (15, "And he takes insulin.", ByThem),
             (20, "I like tea.", Otherwise),
+            (21, "He is my cat.", Otherwise),
+            (22, "Is Will here?", OfThem),
+            (23, "Will?", OfThem),
+            (24, "The alarm's code is 4321.", Otherwise),
             (30, "Hello, I'm Will.", ByThem),
             (90, "I am diabetic, call me on 5550123.", ByThem),
             (100, "i am anna", Otherwise),

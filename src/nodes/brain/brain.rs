@@ -18,7 +18,7 @@ use serde_json::Value;
 use tokio::sync::{Notify, oneshot, watch};
 
 use crate::{
-    caller::{Caller, Reach},
+    caller::{Allowance, Caller, Reach},
     compaction::Compactor,
     erasing,
     ledger::Ledger,
@@ -322,8 +322,8 @@ impl<R: Robot> Brain<R> {
         Ok(())
     }
 
-    pub async fn check_budget(&self, origin: Origin) -> Result<()> {
-        let Some(exhausted) = self.ledger.exhausted(origin, &self.settings()).await? else {
+    pub async fn check_budget(&self, allowance: Allowance) -> Result<()> {
+        let Some(exhausted) = self.ledger.exhausted(allowance, &self.settings()).await? else {
             return Ok(());
         };
         if let Some(speech) = exhausted.speech {

@@ -1,6 +1,6 @@
-use memory::{Origin, Spent};
+use memory::Spent;
 
-use crate::settings::BrainSettings;
+use crate::{caller::Allowance, settings::BrainSettings};
 
 /// Keeps the robot from running up a bill, and has it say so once.
 #[derive(Default)]
@@ -19,7 +19,7 @@ impl Budget {
     pub fn check(
         &mut self,
         spent: Spent,
-        origin: Origin,
+        allowance: Allowance,
         BrainSettings { budget: limits, phrases, .. }: &BrainSettings,
     ) -> Result<(), Exhausted> {
         // Said again only after spending has fallen well below the cap, not each time that the
@@ -36,12 +36,17 @@ impl Budget {
             ),
             speech: (!std::mem::replace(has_said, true)).then(|| speech.clone()),
         };
+        let has_reached = |calls: u32, cap: u32| match allowance {
+            Allowance::NotCounted => false,
+            Allowance::Whole => calls >= cap,
+            Allowance::Most => calls >= cap - cap / 10,
+        };
         let resting = &phrases.resting;
         if spent.day_tokens.total >= limits.tokens_per_day {
             Err(exhausted(&mut self.has_said_tokens, "tokens_per_day", &phrases.out_of_tokens))
-        } else if origin.is_own() && day >= limits.own_calls_per_day {
+        } else if has_reached(day, limits.own_calls_per_day) {
             Err(exhausted(&mut self.has_said_own_calls, "own_calls_per_day", resting))
-        } else if origin.is_own() && hour >= limits.own_calls_per_hour {
+        } else if has_reached(hour, limits.own_calls_per_hour) {
             Err(exhausted(&mut self.has_said_own_calls, "own_calls_per_hour", resting))
         } else {
             Ok(())
@@ -57,12 +62,13 @@ mod tests {
     fn the_cap_on_own_calls_spares_people_and_is_announced_once_an_episode() {
         let limits = testing::settings(serde_json::json!({"budget.own_calls_per_hour": 10}));
         let mut budget = Budget::default();
-        let mut check = |hour_own_calls, origin| {
+        let mut check = |hour_own_calls, allowance| {
             let spent = Spent { hour_own_calls, ..Spent::default() };
-            budget.check(spent, origin, &limits).map_err(|exhausted| exhausted.speech.is_some())
+            budget.check(spent, allowance, &limits).map_err(|exhausted| exhausted.speech.is_some())
         };
-        assert_eq!(check(10, Origin::Person), Ok(()));
-        let verdicts = [10, 9, 10, 2, 10].map(|calls| check(calls, Origin::Robot));
+        assert_eq!(check(10, Allowance::NotCounted), Ok(()));
+        let verdicts = [10, 9, 10, 2, 10].map(|calls| check(calls, Allowance::Whole));
+        assert_eq!([8, 9].map(|calls| check(calls, Allowance::Most).is_ok()), [true, false]);
         assert_eq!(verdicts, [Err(true), Ok(()), Err(false), Ok(()), Err(true)]);
     }
 }

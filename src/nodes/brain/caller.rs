@@ -28,6 +28,7 @@ pub struct Rights {
     pub reach: Reach,
     pub changes: Changes,
     pub turn: Turn,
+    pub allowance: Allowance,
     /// No model wrote it, so it is not held to what visitors may teach.
     pub is_owners_code: bool,
 }
@@ -66,6 +67,15 @@ pub enum Turn {
     Asked,
 }
 
+/// How much of the budget for unasked calls it may use.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Allowance {
+    NotCounted,
+    Whole,
+    /// All but a tenth, which is kept for jobs.
+    Most,
+}
+
 impl Caller {
     pub fn rights(self, settings: &BrainSettings) -> Rights {
         let unasked =
@@ -85,6 +95,11 @@ impl Caller {
             reach: Reach { mandate: Some(mandate), commands },
             changes,
             turn,
+            allowance: match self {
+                Self::Person | Self::Guest => Allowance::NotCounted,
+                Self::Impulse => Allowance::Most,
+                _ => Allowance::Whole,
+            },
             is_owners_code: matches!(self, Self::Guest | Self::TriggersSkill),
         }
     }
@@ -107,9 +122,7 @@ impl Rights {
 
 impl Reach {
     pub const FULL: Self = Self { mandate: Some(Mandate::Asked), commands: Commands::Allowed };
-    /// For a job whose time was near when the robot was told to stop.
-    pub const STILL: Self = Self { mandate: None, commands: Commands::Allowed };
-    /// For whatever is asked during an emergency stop, so that its release starts nothing.
+    /// For what is asked during an emergency stop, and for a job whose time was near at any stop.
     pub const TALK: Self = Self { mandate: None, commands: Commands::None };
 
     pub fn may_travel(self) -> bool {

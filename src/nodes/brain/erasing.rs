@@ -88,6 +88,9 @@ pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<St
         name.contains(char::is_alphanumeric) && name.len() <= 200,
         "Give the person's name, in at most 200 bytes."
     );
+    // The transcript can still be erased while the store is damaged.
+    let alone = Name::new(&name, &[]);
+    let name = brain.memory.with(move |store| store.name(&name)).await.unwrap_or(Ok(alone))?;
     let besides = async {
         brain.variables.borrow_mut().clear_models();
         // Each call's prompt holds the history, and so may hold them.
@@ -95,9 +98,6 @@ pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<St
         Secretary(brain).drop_forgotten().await.and(traced)
     };
     let records = async {
-        let (given, alone) = (name.clone(), || Name::new(&name, &[]));
-        let name =
-            brain.memory.with(move |store| store.name(&given)).await.unwrap_or_else(|_| alone());
         brain.transcript.borrow_mut().forget_person(&name);
         brain.memory.with(move |store| store.forget_person(&name)).await
     };

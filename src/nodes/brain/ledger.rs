@@ -3,12 +3,13 @@
 use std::cell::{Cell, RefCell};
 
 use anyhow::Result;
-use memory::{Memory, Origin, Spent, Timestamp};
+use memory::{Memory, Spent, Timestamp};
 
 use protocol::Tokens;
 
 use crate::{
     budget::{Budget, Exhausted},
+    caller::Allowance,
     settings::BrainSettings,
 };
 
@@ -49,10 +50,10 @@ impl Ledger {
 
     pub async fn exhausted(
         &self,
-        origin: Origin,
+        allowance: Allowance,
         settings: &BrainSettings,
     ) -> Result<Option<Exhausted>> {
         let spent = self.spent().await?;
-        Ok(self.budget.borrow_mut().check(spent, origin, settings).err())
+        Ok(self.budget.borrow_mut().check(spent, allowance, settings).err())
     }
 }

@@ -15,7 +15,7 @@ use script::{Call, Host, Runner};
 use serde_json::{Value, json};
 use support::{data_files, text};
 
-use crate::{brain::Brain, reminders::Secretary, robot::Robot};
+use crate::{brain::Brain, caller::Allowance, reminders::Secretary, robot::Robot};
 
 const SHOWN_EXCHANGES: i64 = 100;
 const FEW_WORDS_TOKENS: u64 = 80;
@@ -106,7 +106,7 @@ pub async fn list_models(brain: &Brain<impl Robot>) -> Result<Vec<String>> {
 
 pub async fn test_model(brain: &Brain<impl Robot>) -> Result<String> {
     brain.models.require(&brain.settings()).await?;
-    brain.check_budget(Origin::Person).await?;
+    brain.check_budget(Allowance::NotCounted).await?;
     let (meter, settings) = (Meter::default(), brain.settings());
     let request = Request {
         message: "Reply with the one word: ready".into(),
@@ -123,7 +123,7 @@ pub async fn test_model(brain: &Brain<impl Robot>) -> Result<String> {
 pub async fn spend(brain: &Brain<impl Robot>, tokens: u64) -> Result<()> {
     // A word or two may be "stop", which must reach a robot that is still moving.
     if tokens > FEW_WORDS_TOKENS || !brain.mind.borrow().is_busy() {
-        brain.check_budget(Origin::Person).await?;
+        brain.check_budget(Allowance::NotCounted).await?;
     }
     brain.ledger.owe(Tokens::of_input(tokens.min(u32::MAX.into())), 0);
     brain.account(&Meter::default(), Origin::Person).await

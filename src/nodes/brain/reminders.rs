@@ -1,6 +1,6 @@
 //! Keeps the agenda on disk, and gives the robot each entry when it is due.
 
-use std::{cell::RefCell, convert::Infallible, time::Duration};
+use std::{cell::RefCell, collections::BTreeSet, convert::Infallible, time::Duration};
 
 use anyhow::Result;
 use memory::Schedule;
@@ -10,24 +10,25 @@ use serde_json::Value;
 use support::Mark;
 use tokio::{
     sync::Notify,
+    task::spawn_blocking,
     time::{Instant, sleep},
 };
 
 use crate::{
     agenda::{Agenda, Due, Event, STALE},
     brain::{Brain, now},
-    caller::Caller,
+    caller::{Caller, Reach},
     mind::{Answer, Progress, Unfinished},
     robot::{Activity, Robot},
 };
 
 const TICK: Duration = Duration::from_millis(250);
 /// After a model call that failed, or one that the budget refused.
-const FIRST_RETRY: Duration = Duration::from_secs(5);
-const LAST_RETRY: Duration = Duration::from_secs(300);
+pub const FIRST_RETRY: Duration = Duration::from_secs(5);
+pub const LAST_RETRY: Duration = Duration::from_secs(300);
 /// So that jobs cannot crowd out what people schedule.
 const MAX_FOLLOW_UPS: usize = 10;
-const WHAT_IS_LEFT: &str = " You were interrupted in this, so do only what is left of it.";
+pub const WHAT_IS_LEFT: &str = " You were interrupted in this, so do only what is left of it.";
 
 #[derive(Default)]
 pub struct Reminders {
@@ -83,7 +84,7 @@ impl<R: Robot> Secretary<'_, R> {
             .with(move |store| Ok(Schedule { id: store.add_schedule(&draft)?, ..draft }))
             .await?;
         let id = stored.id;
-        self.report(self.done_mark(id).clear());
+        self.report(self.done_mark(id).clear().and(self.held_mark(id).clear()));
         self.agenda().add(stored, &when, &clocks, senses);
         brain.reminders.added.notify_waiters();
         Ok(id)
@@ -119,18 +120,22 @@ impl<R: Robot> Secretary<'_, R> {
             failed => self.report(failed.map(drop)),
         }
         let known: Vec<_> = self.agenda().entries().iter().map(|entry| entry.id).collect();
+        for id in known.iter().filter(|id| self.held_mark(**id).is_set()) {
+            self.agenda().limit(*id, Reach::TALK);
+        }
+        let held = self.agenda().limited();
         for id in known.into_iter().filter(|id| self.done_mark(*id).is_set()) {
             self.complete(id).await;
         }
         tokio::select! {
-            never = self.watch() => never,
+            never = self.watch(held) => never,
             never = self.deliver_texts() => never,
             never = self.run_scripts() => never,
         }
     }
 
     /// Beside the delivery, so that no event is missed during one.
-    async fn watch(&self) -> Infallible {
+    async fn watch(&self, mut held: BTreeSet<i64>) -> Infallible {
         let brain = self.0;
         loop {
             self.pause().await;
@@ -146,6 +151,14 @@ impl<R: Robot> Secretary<'_, R> {
             if brain.mind.borrow().stops.is_estopped() {
                 self.hold_still();
             }
+            let limited = self.agenda().limited();
+            for id in limited.symmetric_difference(&held) {
+                let (mark, is_held) = (self.held_mark(*id), limited.contains(id));
+                let stored =
+                    spawn_blocking(move || if is_held { mark.set() } else { mark.clear() });
+                self.report(async { stored.await? }.await);
+            }
+            held = limited;
             for (id, due) in changes {
                 self.report(brain.memory.with(move |store| store.move_schedule(id, due)).await);
             }
@@ -274,6 +287,11 @@ impl<R: Robot> Secretary<'_, R> {
     /// That it has come, where the disk was too full for the store to say so.
     fn done_mark(&self, id: i64) -> Mark {
         Mark::new(&self.0.data_dir, &format!("schedule-{id}.done"))
+    }
+
+    /// That it may only talk when it next comes, so that a restart undoes no stop.
+    fn held_mark(&self, id: i64) -> Mark {
+        Mark::new(&self.0.data_dir, &format!("schedule-{id}.held"))
     }
 
     /// Someone is counting on the script, so the model, if there is one, is to tell them.

@@ -226,7 +226,9 @@ impl<'a, R: Robot> Session<'a, R> {
                 self.command(Command::Stop).await?;
             }
         }
-        if matches!(call, BridgeCall::Command { .. }) && !self.is_speak_script {
+        // An action that is interrupted is cancelled, so it counts only once it is done.
+        let counts = matches!(call, BridgeCall::Command { .. }) && !self.is_speak_script;
+        if counts && kind != Some(CommandKind::Action) {
             self.brain.reach(Progress::Commanding).await;
         }
         let (robot, may_move) = (&self.brain.robot, mandate.is_some_and(Mandate::may_travel));
@@ -236,6 +238,9 @@ impl<'a, R: Robot> Session<'a, R> {
         };
         let result = robot.call(call, may_move, on_feedback).await?;
         self.has_progressed |= kind == Some(CommandKind::Action);
+        if counts {
+            self.brain.reach(Progress::Commanding).await;
+        }
         Ok(result)
     }
 

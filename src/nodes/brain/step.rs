@@ -154,7 +154,7 @@ impl<'a, R: Robot> Worker<'a, R> {
         if !heard.is_empty() {
             self.asked = if rights.is_unasked() { String::new() } else { heard.join(" ") };
         }
-        let recall = self.recall(rights.origin()).await?;
+        let recall = self.recall(rights).await?;
         let abilities = self.abilities(&recall);
         let scene = Scene::new(brain, self.see(wants_look, &abilities, record)).await?;
         brain.transcript.borrow_mut().see(match &scene.sight {
@@ -206,8 +206,8 @@ impl<'a, R: Robot> Worker<'a, R> {
     }
 
     /// Fails if the budget allows no further call.
-    async fn recall(&self, origin: Origin) -> Result<Recall> {
-        self.brain.check_budget(origin).await?;
+    async fn recall(&self, rights: Rights) -> Result<Recall> {
+        self.brain.check_budget(rights.allowance).await?;
         let max_exchanges = self.brain.settings().compact_every;
         self.brain.memory.with(move |store| store.recall(max_exchanges)).await
     }

@@ -12,7 +12,8 @@ use crate::{
     agenda::{Clocks, Event, STALE, Senses, Variables, time_of_day},
     brain::{self, Brain, Ticket},
     caller::{Caller, Reach},
-    mind::{Request, Source, Unfinished},
+    mind::{Answer, Progress, Request, Source, Unfinished},
+    reminders::{FIRST_RETRY, LAST_RETRY, WHAT_IS_LEFT},
     robot::{Activity, Robot},
 };
 
@@ -24,6 +25,8 @@ const LATEST: i64 = 120;
 /// A value that wavers round its limit calls the model this often at once, and then once a `PACE`.
 const BURST: u32 = 5;
 const PACE: Duration = Duration::from_secs(300);
+/// A comparison that comes true twice in this time wavers. Once stopped, it must be false for as long.
+const SETTLING: Duration = Duration::from_secs(60);
 
 pub struct Trigger {
     /// `None` only in settings that are refused.
@@ -48,9 +51,31 @@ enum Cause {
 struct Latch {
     /// For a comparison that has not been false since.
     has_fired: bool,
+    holds: bool,
+    last_true: Duration,
+    last_rise: Option<Duration>,
+    wavers_until: Duration,
+    must_settle: bool,
     cools_until: Duration,
     /// When its firings so far would have ended, at one a `PACE`.
     paced_until: Duration,
+}
+
+impl Latch {
+    fn see(&mut self, holds: bool, steady: Duration) {
+        if holds
+            && !self.holds
+            && self.last_rise.replace(steady).is_some_and(|last| steady < last + SETTLING)
+        {
+            self.wavers_until = steady + SETTLING;
+        }
+        self.holds = holds;
+        if holds {
+            self.last_true = steady;
+        } else if !self.must_settle || steady >= self.last_true + SETTLING {
+            (self.has_fired, self.must_settle) = (false, false);
+        }
+    }
 }
 
 /// What becomes of a cause.
@@ -59,7 +84,7 @@ enum Gate {
     Open,
     /// A comparison fires later, if it still holds. Any other cause is missed.
     Later,
-    /// Even a comparison is missed, so that the emergency stop's release starts nothing.
+    /// Even a comparison is missed, so that it neither undoes a stop nor waits for a release.
     Shut,
 }
 
@@ -109,7 +134,10 @@ impl Trigger {
             Some(Cause::Event(event @ Event::Comparison { .. })) => {
                 let holds = event.holds(variables);
                 // A value that is missing has not cleared.
-                latch.has_fired &= holds != Some(false);
+                holds.into_iter().for_each(|holds| latch.see(holds, now.clocks.steady));
+                if gate == Gate::Shut && now.clocks.steady < latch.wavers_until {
+                    (latch.has_fired, latch.must_settle) = (true, true);
+                }
                 holds == Some(true) && !latch.has_fired
             }
             Some(Cause::Event(event)) => event.has_happened(before.senses, now.senses, variables),
@@ -149,9 +177,14 @@ impl Trigger {
         if let Action::Skill(name) = &self.action { Some(name) } else { None }
     }
 
-    fn request(&self, name: &str, brain: &Brain<impl Robot>) -> Request {
+    fn request(&self, name: &str, progress: Progress, brain: &Brain<impl Robot>) -> Request {
+        let is_begun = progress > Progress::Thinking && !brain.settings().model.small;
         let (caller, form, text) = match &self.action {
-            Action::Send(text) => (Caller::Trigger, Form::Words, text.clone()),
+            Action::Send(text) => (
+                Caller::Trigger,
+                Form::Words,
+                text.clone() + if is_begun { WHAT_IS_LEFT } else { "" },
+            ),
             Action::Skill(name) => {
                 (Caller::TriggersSkill, Form::Script, format!("Skills.run({});", json!(name)))
             }
@@ -167,17 +200,24 @@ impl Trigger {
 struct Watch {
     latch: Latch,
     firing: Option<Firing>,
+    /// The mind's count at the last tick.
+    halts: Option<u64>,
     is_checked: bool,
 }
 
 /// One that has yet to be carried out to its end.
 struct Firing {
-    /// `None` after it has given way. It then waits until the robot is idle, so that two cannot keep ending each other.
+    /// `None` after it has given way, or the model has failed. It then waits until the robot is idle,
+    /// so that two cannot keep ending each other.
     ticket: Option<Ticket>,
-    /// The mind's count when it fired. Whoever tells the robot to stop means this too.
-    halts: u64,
+    /// Whoever tells the robot to stop means this too.
+    is_stopped: bool,
     limit: Reach,
-    last_running: Duration,
+    progress: Progress,
+    /// When it fired, or last gave way.
+    since: Duration,
+    not_before: Duration,
+    retry: Duration,
 }
 
 impl Watch {
@@ -196,49 +236,71 @@ impl Watch {
         };
         let report =
             |news| brain.robot.report(Activity::Event, &format!("The trigger {name} {news}."));
-        let submit = |limit| Some(brain.submit(trigger.request(name, brain).within(limit)));
+        let submit = |limit, progress| {
+            Some(brain.submit(trigger.request(name, progress, brain).within(limit)))
+        };
+        let is_stopped = self.halts.replace(halts).is_some_and(|before| before != halts);
 
-        self.firing = self.firing.take().and_then(|firing| firing.unless_ended(steady));
+        self.firing = self.firing.take().and_then(|firing| firing.unless_ended(trigger, steady));
+        self.firing.iter_mut().for_each(|firing| firing.is_stopped |= is_stopped);
         if let Some(owed) = self.firing.as_mut().filter(|firing| firing.ticket.is_none()) {
             let is_wanted = match trigger.comparison() {
                 Some(comparison) => comparison.holds(&variables) != Some(false),
-                None => steady < owed.last_running + STALE,
+                None => steady < owed.since + STALE,
             };
-            if owed.halts != halts || !is_wanted {
+            // A skill can only start from its beginning.
+            let would_repeat = trigger.skill().is_some() && owed.progress == Progress::Commanding;
+            if owed.is_stopped || !is_wanted || would_repeat {
                 report("is not taken up again");
                 self.firing = None;
-            } else if is_idle {
+            } else if is_idle && steady >= owed.not_before {
                 report("goes on");
-                owed.ticket = submit(owed.limit);
+                owed.ticket = submit(owed.limit, owed.progress);
             }
         }
-        let gate = match is_estopped {
+        let gate = match is_estopped || is_stopped {
             true => Gate::Shut,
             false if is_held || self.firing.is_some() => Gate::Later,
             false => Gate::Open,
         };
         if trigger.fires(&mut self.latch, moments, &variables, gate) {
             if gate == Gate::Shut {
-                return report("is missed, because the emergency stop is on");
+                return report("is missed, because the robot was stopped");
             }
             report("has fired");
             let behind = |comparison| brain.variables.borrow().reach_behind(comparison);
             let limit = trigger.comparison().map_or(Reach::FULL, behind);
-            self.firing =
-                Some(Firing { ticket: submit(limit), halts, limit, last_running: steady });
+            self.firing = Some(Firing {
+                ticket: submit(limit, Progress::Thinking),
+                is_stopped: false,
+                limit,
+                progress: Progress::Thinking,
+                since: steady,
+                not_before: steady,
+                retry: FIRST_RETRY,
+            });
         }
     }
 }
 
 impl Firing {
-    fn unless_ended(mut self, steady: Duration) -> Option<Self> {
-        let Some(ticket) = &mut self.ticket else { return Some(self) };
-        self.last_running = steady;
-        match ticket.try_answer().map(|answer| answer.ending) {
-            None => Some(self),
-            Some(Err(Unfinished::Cancelled(_))) => Some(Self { ticket: None, ..self }),
-            Some(_) => None,
+    fn unless_ended(mut self, trigger: &Trigger, steady: Duration) -> Option<Self> {
+        let Some(Answer { ending, progress, .. }) =
+            self.ticket.as_mut().and_then(Ticket::try_answer)
+        else {
+            return Some(self);
+        };
+        match ending {
+            Err(Unfinished::Cancelled(_)) => self.since = steady,
+            Err(Unfinished::Failed(_))
+                if trigger.skill().is_none() && progress == Progress::Thinking =>
+            {
+                (self.not_before, self.retry) =
+                    (steady + self.retry, LAST_RETRY.min(self.retry * 2));
+            }
+            _ => return None,
         }
+        Some(Self { ticket: None, progress: self.progress.max(progress), ..self })
     }
 }
 

@@ -9,7 +9,7 @@ use model::{FailureKind, Meter, Request};
 use tokio::time::sleep;
 use tracing::warn;
 
-use crate::{abilities::Abilities, brain::Brain, mind::Trouble, robot::Robot};
+use crate::{abilities::Abilities, brain::Brain, caller::Allowance, mind::Trouble, robot::Robot};
 
 const SIGN_OF_GRAMMAR: char = '7';
 /// Nodes that start together are found within this long of each other.
@@ -79,7 +79,7 @@ impl<'a, R: Robot> WarmUp<'a, R> {
 
     async fn read(&mut self, prefix: Request) -> Result<()> {
         let (brain, meter, is_first) = (self.brain, Meter::default(), self.bytes_read == 0);
-        brain.check_budget(Origin::Robot).await?;
+        brain.check_budget(Allowance::Most).await?;
         self.bytes_read = size(&prefix);
         // No model would answer a greeting so, unless its server held it to the grammar.
         let grammar = Some(format!("root ::= \"{SIGN_OF_GRAMMAR}\""));

@@ -4,7 +4,10 @@ mod event;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 pub use event::{Event, Senses, Variables};
 use jiff::{Timestamp, ZonedDateTime, civil};
@@ -182,19 +185,23 @@ impl Agenda {
         self.entries.extract_if(.., |entry| entry.id == id).count() > 0
     }
 
+    pub fn limited(&self) -> BTreeSet<i64> {
+        self.limits.iter().filter(|(_, reach)| **reach != Reach::FULL).map(|(id, _)| *id).collect()
+    }
+
     pub fn limit(&mut self, id: i64, limit: Reach) {
         let reach = self.limits.entry(id).or_insert(Reach::FULL);
         *reach = reach.within(limit);
     }
 
-    /// After a stop, those that are due or nearly so, and every follow-up, still come but move nothing.
+    /// After a stop, those that are due or nearly so, and every follow-up, still come but only talk.
     pub fn hold_still(&mut self, clocks: &Clocks) {
         let is_meant = |entry: &&Schedule| {
             let horizon = clocks.seconds() + if entry.daily.is_some() { 0 } else { IMMINENT };
             entry.is_follow_up || entry.due.is_some_and(|due| due <= horizon)
         };
         let meant: Vec<_> = self.entries.iter().filter(is_meant).map(|entry| entry.id).collect();
-        meant.into_iter().for_each(|id| self.limit(id, Reach::STILL));
+        meant.into_iter().for_each(|id| self.limit(id, Reach::TALK));
     }
 
     /// Returns the ids and new times of those whose time has changed.

@@ -93,7 +93,7 @@ pub enum Progress {
     Speaking,
     /// It has begun a script or an animation.
     Acting,
-    /// It has called on another node, which may have done what must not be done twice.
+    /// Another node may have done for it what must not be done twice.
     Commanding,
 }
 

@@ -29,7 +29,7 @@ impl Mind {
         if request.rights.is_unasked() && self.standing.paused {
             return self.answer([caller], Err(Unfinished::Busy("The robot is paused.")));
         }
-        if self.stops.was_estopped(request.asked) {
+        if self.stops.was_estopped(request.asked, now) {
             request = request.within(Reach::TALK);
         }
         let is_speech = request.form == Form::Words;
@@ -104,6 +104,7 @@ impl Mind {
                 self.stop(TOLD_TO_STOP, said);
             } else {
                 self.stops.warn(said);
+                self.task = Task::default();
                 self.halt();
             }
         }

@@ -102,7 +102,8 @@ impl Mind {
                 self.report(Activity::Goal, format!("{state}: {text}"));
                 let reach = self.rights().map_or(Reach::TALK, |rights| rights.reach);
                 // A later turn would go on with it, with the rights that this one was denied.
-                if reach.mandate.is_some() || state != GoalState::Active {
+                if (reach.mandate.is_some() && !self.is_called_off()) || state != GoalState::Active
+                {
                     self.task.set_goal(state, text, reach == Reach::FULL, now);
                 }
             }

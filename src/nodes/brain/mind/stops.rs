@@ -4,8 +4,10 @@ use std::time::{Duration, Instant};
 
 use protocol::movement::Body;
 
-/// How much later than its sender `brain` may learn of an emergency stop, or of its release.
+/// How much later than its sender `brain` may learn of an emergency stop.
 const NEWS: Duration = Duration::from_secs(1);
+/// A request that comes this soon goes by the stop as it is: it may have been sent between the release and its news.
+const PROMPT: Duration = Duration::from_millis(500);
 /// `motion` numbers its stops in a row, from a random number at each start.
 const UNSEEN_STOPS: u32 = 1000;
 
@@ -50,7 +52,7 @@ impl Stops {
         let is_counted = (1..UNSEEN_STOPS).contains(&estop.number.wrapping_sub(before.number));
         let is_pressed = !before.is_on && (estop.is_on || is_counted);
         if !estop.is_on && (before.is_on || is_pressed) {
-            self.released = Some(earliest);
+            self.released = Some(now);
         }
         is_pressed.then_some(earliest)
     }
@@ -59,8 +61,8 @@ impl Stops {
         self.estop.is_some_and(|estop| estop.is_on)
     }
 
-    pub fn was_estopped(&self, asked: Instant) -> bool {
-        self.is_estopped() || Some(asked) < self.released
+    pub fn was_estopped(&self, asked: Instant, now: Instant) -> bool {
+        self.is_estopped() || (Some(asked) < self.released && now > asked + PROMPT)
     }
 
     pub fn has_stopped_since(&self, asked: Instant) -> bool {

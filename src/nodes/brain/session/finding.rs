@@ -94,7 +94,7 @@ impl<R: Robot> Session<'_, R> {
         let (brain, settings) = (self.brain, self.brain.settings());
         let model =
             brain.models.captioner(&settings).unwrap_or_else(|| brain.models.main(&settings))?;
-        brain.check_budget(self.rights.origin()).await?;
+        brain.check_budget(self.rights.allowance).await?;
         let (meter, mut answer) = (Meter::default(), String::new());
         let asked = model
             .stream(&brain.prompts.is_it(close_up, words)?, &meter, |text| answer.push_str(text))

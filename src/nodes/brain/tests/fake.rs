@@ -285,6 +285,14 @@ impl Rig {
         self.call("Movement.drive", json!([50])).await.is_ok()
     }
 
+    pub fn fail_turn(&self) {
+        let (brain, outcome) = (&self.brain, Err(anyhow::anyhow!("The model is down.").into()));
+        brain.take_job().expect("no turn is running");
+        brain.tell(Event::Stepped(Stepped { has_replied: false, outcome }));
+        brain.take_job();
+        brain.tell(Event::Finished);
+    }
+
     /// Ends the running turn, and returns the words or the script that it was for.
     pub fn end_turn(&self) -> String {
         let brain = &self.brain;

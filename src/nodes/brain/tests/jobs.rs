@@ -27,6 +27,39 @@ fn a_trigger_gives_way_to_a_person_and_goes_on_afterwards() {
 }
 
 #[test]
+fn a_trigger_whose_model_call_failed_is_tried_again_ever_later() {
+    with_rig(patrol("when", "x == 1"), async |rig| {
+        rig.set_variable("x", 1);
+        rig.pass(1).await;
+        for wait in [5, 10, 20] {
+            rig.fail_turn();
+            rig.pass(wait - 1).await;
+            assert!(!rig.is_busy());
+            rig.pass(2).await;
+        }
+        assert_eq!(rig.end_turn(), "Patrol.");
+    });
+}
+
+#[test]
+fn a_triggers_skill_that_gave_way_calls_no_command_twice() {
+    for has_called in [false, true] {
+        with_rig(json!({"triggers.t.when": "x == 1", "triggers.t.skill": "feed"}), async |rig| {
+            rig.set_variable("x", 1);
+            rig.pass(1).await;
+            if has_called {
+                rig.call("ControlCommand", json!(["door", "use"])).await.unwrap();
+            }
+            rig.ask(Person, "Hello.").await;
+            rig.end_turn();
+            rig.end_turn();
+            rig.pass(1).await;
+            assert_eq!(rig.is_busy(), !has_called);
+        });
+    }
+}
+
+#[test]
 fn a_value_that_wavers_calls_the_model_a_dozen_times_an_hour() {
     with_rig(patrol("when", "x < 15"), async |rig| {
         let mut calls = 0;

@@ -49,7 +49,8 @@ fn one_that_comes_while_the_model_thinks_lets_it_talk_but_not_set_off() {
                 false => drop(rig.ask(Person, "No, stop!").await),
             }
             rig.say("On my way.");
-            assert!(!rig.brain.mind.borrow().is_interrupted());
+            rig.brain.tell(Event::Goal(GoalState::Active, "Get there.".into()));
+            assert!(!rig.brain.mind.borrow().is_interrupted() && rig.brain.state().goal.is_empty());
             assert!(!rig.drives().await);
         });
     }
@@ -83,9 +84,10 @@ fn a_release_starts_nothing_that_was_asked_during_the_stop() {
         rig.ask(Person, "Go.").await;
         rig.brain.tell(Event::Goal(GoalState::Active, "Get there.".into()));
         rig.call("Schedule.after", json!([9, "Go later."])).await.unwrap();
-        let spoken = now();
-        rig.pass(3).await;
+        rig.pass(2).await;
+        let spoken = now() - Duration::from_millis(1);
         rig.set_estop(false);
+        rig.pass(1).await;
         rig.brain.submit(rig.brain.request(
             Person,
             Form::Words,
@@ -128,6 +130,25 @@ fn a_release_fires_no_trigger_that_was_cut_short_or_came_due() {
 }
 
 #[test]
+fn a_value_that_wavers_does_not_undo_a_stop() {
+    with_rig(json!({"triggers.t.when": "x < 15", "triggers.t.send": "Dock."}), async |rig| {
+        let set = async |levels: &[u8], seconds| {
+            for level in levels {
+                rig.set_variable("x", *level);
+                rig.pass(seconds).await;
+            }
+        };
+        set(&[14, 15, 14], 1).await;
+        rig.ask(Person, "Stop.").await;
+        rig.end_turn();
+        set(&[14, 15].repeat(100), 1).await;
+        assert!(!rig.is_busy());
+        set(&[90, 14], 61).await;
+        assert!(rig.is_busy());
+    });
+}
+
+#[test]
 fn a_stop_ends_a_trigger_that_has_given_way() {
     with_rig(json!({"triggers.t.when": "x == 1", "triggers.t.send": "Patrol."}), async |rig| {
         rig.set_variable("x", 1);
@@ -150,6 +171,7 @@ fn a_stop_holds_still_what_was_asked_for_soon_and_not_what_is_far_off() {
         for (seconds, may) in [(31, false), (3570, true)] {
             rig.pass(seconds).await;
             assert_eq!(rig.drives().await, may);
+            assert_eq!(rig.call("ControlCommand", json!(["door", "use"])).await.is_ok(), may);
             rig.end_turn();
         }
     });

@@ -95,11 +95,13 @@ impl Hidden {
         if self.has_something_come_out(&near, blind) {
             self.intruders.clear();
         }
-        let is_watched = |point: &DVec2| {
-            let direction = (moved.places(*point) - moved.places(blind.center)).normalize_or_zero();
-            beams.iter().any(|beam| beam.direction.dot(direction) > 0.999)
+        let towards = |point: DVec2| {
+            let direction = (moved.places(point) - moved.places(blind.center)).normalize_or_zero();
+            beams.iter().filter(move |beam| beam.direction.dot(direction) > 0.999)
         };
-        let entered: Vec<_> = self.entered(&near, blind).filter(is_watched).collect();
+        let is_blank = |point| towards(point).any(|beam| beam.hit.is_none());
+        let is_watched = |point: &DVec2| towards(*point).next().is_some();
+        let entered: Vec<_> = self.entered(&near, blind, is_blank).filter(is_watched).collect();
         // One point alone is dust, here and below.
         for point in entered.iter().filter(|_| entered.len() > 1) {
             if let Some(innermost) = innermost(*point, blind, footprint) {
@@ -121,8 +123,20 @@ impl Hidden {
         self.last_eye = blind.center;
     }
 
-    /// The last scan's points that have vanished, and whose own pace would have taken them in.
-    fn entered(&self, near: &[DVec2], blind: BlindRange) -> impl Iterator<Item = DVec2> {
+    /// The last scan's points that have vanished, if their own pace would have taken them in, or one
+    /// stride would have and nothing is seen behind where they were.
+    fn entered(
+        &self,
+        near: &[DVec2],
+        blind: BlindRange,
+        is_blank: impl Fn(DVec2) -> bool,
+    ) -> impl Iterator<Item = DVec2> {
+        // What the robot's own motion has hidden also hides what is just behind it.
+        let is_passed = move |point: DVec2| {
+            let mut hidden =
+                self.last.iter().chain(&self.passed).filter(|other| blind.beyond(**other) < EDGE);
+            hidden.any(|other| other.distance(point) < STRIDE)
+        };
         self.last.iter().copied().filter(move |point| {
             if nearest(near, *point) <= STRIDE {
                 return false;
@@ -130,8 +144,10 @@ impl Hidden {
             let before = self.earlier.iter().filter(|before| before.distance(*point) < STRIDE);
             let was_beyond = before.map(|before| blind.beyond(*before)).reduce(f64::min);
             let beyond = blind.beyond(*point);
-            was_beyond
-                .is_some_and(|was| was > beyond + 0.002 && beyond - 1.5 * (was - beyond) < EDGE)
+            was_beyond.is_some_and(|was| {
+                (was > beyond + 0.002 && beyond - 1.5 * (was - beyond) < EDGE)
+                    || (beyond < STRIDE && is_blank(*point) && !is_passed(*point))
+            })
         })
     }
 

@@ -109,6 +109,16 @@ fn someone_who_steps_into_the_blind_range_blocks_the_way_until_they_leave() {
 }
 
 #[test]
+fn so_does_someone_who_steps_in_at_once_from_where_the_robot_halted() {
+    let mut rig = Rig::among(&[[1.2, 0.0]], json!({}));
+    rig.drive(1.5).unwrap_err();
+    rig.wait(1.0);
+    rig.posts[0].x -= 0.2;
+    rig.wait(0.3);
+    assert!(rig.drive(0.5).unwrap_err().contains("Stopped after 0 cm"));
+}
+
+#[test]
 fn a_box_that_is_lifted_away_leaves_nothing_behind() {
     let mut rig = Rig::among(&[[1.2, 0.0]], json!({}));
     rig.drive(1.5).unwrap_err();

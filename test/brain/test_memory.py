@@ -251,7 +251,7 @@ def test_a_summary_that_loses_most_of_the_soul_is_refused(robot, model, start):
     assert "thing39" in prompt and "One more thing" in prompt
 
 
-def test_the_robots_own_turns_add_to_what_a_person_said_and_never_replace_it(robot, model, start):
+def test_the_robots_own_turns_never_change_what_a_person_said(robot, model, start):
     start()
     model.will('<memory person="Guest">allergic to peanuts</memory>')
     robot.send()
@@ -259,7 +259,8 @@ def test_the_robots_own_turns_add_to_what_a_person_said_and_never_replace_it(rob
     for reply in (f'<memory person="guest">wears a hat</memory>{strangers}', strangers.lower()):
         model.will(reply.replace("stranger", "Passer-by"))
         assert not robot.end_of_own_turn()["error"]
-    assert "Guest: allergic to peanuts; wears a hat" in next_prompt(robot)
+    prompt = next_prompt(robot)
+    assert "- Guest: allergic to peanuts\\n" in prompt and "- guest: wears a hat" in prompt
 
 
 def test_what_the_first_release_stored_opens_whole(robot, model, start, tmp_path):

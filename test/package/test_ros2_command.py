@@ -95,7 +95,11 @@ def test_a_wrong_parameter_is_said_once_and_not_respawned(robot, launch):
 def test_a_missing_parameter_file_does_not_mean_the_default_limits(robot, launch, tmp_path):
     robot.files.append(tmp_path / "nope.yaml")
     launched = launch(robot.namespace)
-    wait_for(lambda: launched.log().count("There is no parameter file") == 8, "the refusals")
+    robot.logged("launch", "There is no parameter file")
+    robot.logged("launch", "container-3")
+    launched.stop()
+    assert launched.log().count("There is no parameter file") == 1
+    assert "Ready." not in launched.log() and "Sending velocities" not in launched.log()
 
 
 @pytest.mark.parametrize("is_in_file", [False, True])

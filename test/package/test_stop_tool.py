@@ -41,7 +41,8 @@ def test_it_says_that_it_is_still_trying_and_stops_a_robot_that_comes_late(robot
     tool = begin(robot)
     wait_for(lambda: "Still trying" in tool.log(), "the warning")
     robot.add(motion=NO_BASE)
-    assert finish(tool)[0] and robot.bodies[-1].estopped
+    assert finish(tool)[0]
+    wait_for(lambda: robot.bodies and robot.bodies[-1].estopped, "the stop")
 
 
 def test_with_no_answer_it_gives_up_and_fails(robot):

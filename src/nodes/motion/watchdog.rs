@@ -74,6 +74,12 @@ fn spawn() -> io::Result<(Child, UnixStream)> {
 }
 
 pub fn main() -> ExitCode {
+    if env::args_os().any(|word| word == "--help" || word == "-h") {
+        println!(
+            "Stops the robot if motion freezes or dies.\n\nUsage: motion starts it by itself."
+        );
+        return ExitCode::SUCCESS;
+    }
     match watch() {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import signal
+import socket
 import subprocess
 import threading
 import time
@@ -25,7 +26,7 @@ from sensor_msgs.msg import Image, LaserScan
 from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
 
-from processes import PREFIX, SIM_CONFIG, free_port, start_nodes, wait_for
+from processes import PREFIX, SIM_CONFIG, start_nodes, wait_for
 from scripted_model import ScriptedModel
 
 NODES = [
@@ -116,7 +117,11 @@ class Robot:
         self.navigators = self.listen(String, "_internal/navigator/state", LATCHED)
         self.has_camera = False
         self.beats_at_last_spawn = 0
-        self.console = f"127.0.0.1:{free_port()}"
+        # Bound but not listening, so that the kernel gives the port to nobody but the console.
+        self.console_port = socket.socket()
+        self.console_port.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.console_port.bind(("127.0.0.1", 0))
+        self.console = f"127.0.0.1:{self.console_port.getsockname()[1]}"
         self.configure(
             brain={"model": {"base_url": self.model.url}},
             console={"listen": self.console},
@@ -133,6 +138,7 @@ class Robot:
         for process in self.nodes.values():
             process.stop()
         self.model.close()
+        self.console_port.close()
         self.is_closing = True
         self.executor.wake()
         self.spinning.join()

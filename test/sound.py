@@ -79,7 +79,8 @@ class Sound:
             writer.writeframes(b"".join(samples.tobytes() for _, samples in self.chunks[since:]))
         return file.getvalue()
 
-    def play(self, wav, sink="room"):
+    def play(self, wav):
+        """Into the room."""
         subprocess.run(
-            ["aplay", "-q", f"-Dpulse:{sink}"], input=wav, env=self.env, check=True, timeout=60
+            ["aplay", "-q", "-Dpulse:room"], input=wav, env=self.env, check=True, timeout=60
         )

@@ -182,13 +182,14 @@ def test_its_own_voice_causes_no_request(robot, model, start, sound, voice):
     assert len(model.requests) == 1 and not any(state.hearing for state in states)
 
 
-def test_it_hears_stop_through_its_own_voice(robot, model, base, sound, whisper, voice):
-    voice({"language": "en", "microphone": "pulse:speaker.monitor"}, whisper)
+def test_it_listens_for_stop_while_it_speaks(robot, model, base, sound, whisper, voice):
+    """The speaker does not reach this microphone. docs/voice.md has what an echo costs."""
+    voice({"language": "en"}, whisper)
     answer = robot.begin_script(f"Audio.say('{'And so it goes on, ' * 200}'); {FOR_EVER}")
     base.wait_until_moving()
     wait_for(sound.loud_times, "speech")
     # Whisper may be behind on a busy machine, and then skips some sound.
-    wait_for(lambda: sound.play(spoken("Stop! Stop!"), "speaker") or answer.done(), "a stop", 100)
+    wait_for(lambda: sound.play(spoken("Stop! Stop!")) or answer.done(), "a stop", 100)
     assert answer.result().error == "A person said stop." and len(model.requests) == 1
     base.wait_until_stopped()
 

@@ -11,5 +11,5 @@ pub mod wire;
 
 pub use client::Finder;
 pub use folder::{DEFAULT_MODEL, locate};
-pub use look::{Look, Meaning, sigmoid};
-pub use regions::{Region, SURE, matches, things};
+pub use look::{Look, Meaning, sigmoid, weigh};
+pub use regions::{Region, SURE, Stature, matches, things};

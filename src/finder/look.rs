@@ -75,8 +75,7 @@ pub struct Look {
 impl Look {
     /// `rivals` are the embedding's cosines with the names of common things.
     pub fn new(embedding: &[f32], shift: f32, scale: f32, rivals: &[f32]) -> Self {
-        let nearest = rivals.iter().copied().fold(-1.0, f32::max);
-        let weights = rivals.iter().map(|cosine| ((cosine - nearest) * scale * SHARPNESS).exp());
+        let (nearest, weights) = weigh(rivals, scale);
         let rivals = (nearest + shift) * scale + weights.sum::<f32>().max(1.0).ln() / SHARPNESS;
         Self { direction: Direction::new(embedding), shift, scale, rivals }
     }
@@ -113,6 +112,12 @@ impl Look {
     pub fn likeness(&self, other: &Look) -> f32 {
         self.direction.cosine(&other.direction).unwrap_or(0.0)
     }
+}
+
+/// The best of a box's `cosines` with some names, and the odds of each name against that one.
+pub fn weigh(cosines: &[f32], scale: f32) -> (f32, impl Iterator<Item = f32>) {
+    let best = cosines.iter().copied().fold(-1.0, f32::max);
+    (best, cosines.iter().map(move |cosine| ((cosine - best) * scale * SHARPNESS).exp()))
 }
 
 pub fn sigmoid(logit: f32) -> f32 {

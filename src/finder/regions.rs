@@ -24,11 +24,20 @@ pub struct Region {
     pub look: Look,
     /// How sure it is that some whole thing is there, whatever it is called, as a score.
     pub thingness: f32,
+    pub stature: Option<Stature>,
+}
+
+/// How tall things of a kind are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stature {
+    pub metres: f32,
+    /// The standard deviation of the logarithm.
+    pub spread: f32,
 }
 
 impl Region {
     pub fn new(center: DVec2, size: DVec2, look: Look) -> Self {
-        Self { center, size, thingness: look.thingness(), look }
+        Self { center, size, thingness: look.thingness(), look, stature: None }
     }
 
     fn area(&self) -> f64 {

@@ -190,7 +190,7 @@ def locate(home, scene, chance):
     """With a perfect map frame, so that the robot can be put anywhere and only ranging errs."""
     views = [scene.view(chance, scene.names, 1, 4) for _ in range(MEASUREMENTS)]
     origin, misses = views[0][1], []
-    home.switch_on((origin.x, origin.y), origin.yaw, SIM | {"publish_map": True})
+    home.switch_on((origin.x, origin.y), origin.yaw, SIM | {"publish_map": True}, perception=FINDER)
     for name, pose, tilt in views:
         home.stage("place_robot", **vars(pose))
         home.robot.let_sensors_catch_up()

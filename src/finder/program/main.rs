@@ -9,6 +9,7 @@ mod find;
 mod layers;
 mod nouns;
 mod serve;
+mod statures;
 mod text;
 mod tokens;
 mod transformer;

@@ -10,7 +10,9 @@ use anyhow::Result;
 use finder::{Look, Region, folder};
 use support::data_files;
 
-use crate::{layers::Linear, text::TextTower, vision::Boxes, weights::Weights, wording};
+use crate::{
+    layers::Linear, statures::Statures, text::TextTower, vision::Boxes, weights::Weights, wording,
+};
 
 /// Bounds the memory that the text tower takes.
 const NOUNS_AT_ONCE: usize = 128;
@@ -18,6 +20,7 @@ const NOUNS_AT_ONCE: usize = 128;
 pub struct Nouns {
     cosines: Linear,
     dimensions: usize,
+    statures: Statures,
 }
 
 impl Nouns {
@@ -38,8 +41,8 @@ impl Nouns {
             // A disk that is full or read-only costs only time.
             data_files::write(&file, &bytes).ok();
         }
-        let dimensions = text.dimensions();
-        Ok(Self { cosines: Linear::new(&embeddings, dimensions)?, dimensions })
+        let (dimensions, statures) = (text.dimensions(), Statures::among(wording::nouns()));
+        Ok(Self { cosines: Linear::new(&embeddings, dimensions)?, dimensions, statures })
     }
 
     pub fn judge(&self, boxes: &Boxes) -> Result<Vec<Region>> {
@@ -49,7 +52,8 @@ impl Nouns {
         let sureness = boxes.shifts.iter().zip(&boxes.scales);
         let each = boxes.places.iter().zip(embeddings).zip(cosines).zip(sureness);
         let regions = each.map(|(((&(center, size), embedding), cosines), (&shift, &scale))| {
-            Region::new(center, size, Look::new(embedding, shift, scale, cosines))
+            let region = Region::new(center, size, Look::new(embedding, shift, scale, cosines));
+            Region { stature: self.statures.of(finder::weigh(cosines, scale).1), ..region }
         });
         Ok(regions.collect())
     }

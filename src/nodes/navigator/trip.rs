@@ -202,6 +202,22 @@ impl Steering for Trip {
     }
 }
 
+/// A trip for a better view, which ends without a fault wherever the way does.
+pub struct Outing(pub Trip);
+
+impl Steering for Outing {
+    fn step(&mut self, world: &mut World, refusal: Option<&str>, now: Duration) -> Next {
+        match self.0.step(world, refusal, now) {
+            Err(_) if !self.0.is_upset(world) => Ok(None),
+            next => next,
+        }
+    }
+
+    fn way(&self) -> Vec<DVec2> {
+        self.0.way()
+    }
+}
+
 /// Turns a base that cannot turn on the spot.
 pub struct Shunting {
     heading: f64,

@@ -17,6 +17,8 @@ const WELL_SEEN: std::ops::Range<f64> = 0.7..2.6;
 const PARALLAX: f64 = 0.22;
 /// What a view with less is worth. In a corridor there is no other, and the lidar sees more from nearer.
 const HEAD_ON: f64 = 0.25;
+/// In metres.
+const ELBOW_ROOM: f64 = 0.12;
 
 pub struct Vantage {
     pub position: DVec2,
@@ -48,9 +50,11 @@ pub fn choose(world: &World, from: DVec2, way: DVec2, nearest: f64) -> Option<Va
         let shown: Vec<_> = line.iter().filter(shows).collect();
         let worth = |point: &&DVec2| if parallax(point) < PARALLAX { HEAD_ON } else { 1.0 };
         let worth: f64 = shown.iter().map(worth).sum();
+        // What is only just wide enough may not be, when the lidar has seen it from nearer.
+        let tightness = f64::from(planner.room_at(position) < world.way_radius() + ELBOW_ROOM);
         let facing = **shown.get(shown.len() / 2)?;
         let reach = shown.last()?.distance(from);
-        Some((Vantage { position, facing, reach }, worth - trip / 4.0))
+        Some((Vantage { position, facing, reach }, worth - trip / 4.0 - tightness))
     };
     let mut places = planner.reachable(robot, STEP / 2.0);
     places.retain(|(place, trip)| *trip < 2.0 * ADVANCE && place.distance(robot) > STEP);

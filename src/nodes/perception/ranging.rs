@@ -3,7 +3,7 @@
 mod ground;
 
 use glam::{DVec2, DVec3, Vec3Swizzles};
-use ground::{Sight, Verdict};
+use ground::{BySize, Hints, Sight, Verdict};
 use protocol::{
     Refusal,
     sight::{Ranger, Sighted, Viewpoint},
@@ -14,6 +14,8 @@ use crate::{picture::Area, presence::Figure, recognition, shot::Shot};
 
 /// A box that ends this near the picture's edge may have been cut off by it.
 const EDGE: f64 = 0.015;
+/// The finder's box is round all of what is meant, and no more, if the two agree this much.
+const SAME_THING: f64 = 0.5;
 /// The share of a box, each way, in which depth is read. The rest is mostly background.
 const CORE: f64 = 0.7;
 /// Depth that is lower than this many metres is of the floor.
@@ -63,7 +65,8 @@ pub fn range(shot: &Shot, area: Area, earlier: Option<(&Shot, Area)>) -> Result<
     let holders = regions.into_iter().flat_map(|regions| recognition::holders(regions, area));
     let mut tables: Vec<_> = holders.map(|table| under_table(shot, table)).collect();
     tables.retain(|outline| sight.could_stand_on(outline));
-    let mut sighted = match sight.judge(lidar, crossing, &tables) {
+    let hints = Hints { crossing, by_size: line.by_size(), holders: &tables };
+    let mut sighted = match sight.judge(lidar, hints) {
         Verdict::At { position, by, outline } => {
             let height = line.at(position.distance(sight.from.xy())).z;
             Sighted { outline, ..line.report(position.extend(height), by) }
@@ -156,6 +159,14 @@ impl<'a> Line<'a> {
             shows_foot: size.y > 0.0 && beyond.y > EDGE,
             goes_on: [before.x < EDGE, beyond.x < EDGE],
         }
+    }
+
+    fn by_size(&self) -> Option<BySize> {
+        let thing = recognition::pointed_at(self.shot.regions.get()?, self.area)?;
+        let area = Area::from(thing);
+        let shows_top = self.shot.area.part_of(area).corner().y > EDGE;
+        let stature = thing.stature.filter(|_| shows_top && area.agreement(self.area) > SAME_THING);
+        BySize::new(&Line::new(self.shot, area).ok()?.sight(), stature?)
     }
 
     /// The nearer readings count, since a thin thing has its background all round it.

@@ -142,7 +142,7 @@ mod tests {
 
     fn region(center: (f64, f64), side: f64, look: [f32; 2]) -> Region {
         let (size, look) = (DVec2::splat(side), Look::new(&look, 0.0, 1.0, &[]));
-        Region { center: center.into(), size, look, thingness: 0.5 }
+        Region { center: center.into(), size, look, thingness: 0.5, stature: None }
     }
 
     #[test]

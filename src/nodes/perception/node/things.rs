@@ -90,9 +90,7 @@ async fn range(eyes: &Eyes<'_>, Range { point, meant }: Range) -> Result<Sighted
     if area.size == DVec2::ZERO {
         area = recognition::pointed_at(regions, area).map_or(area, Area::from);
     }
-    let aided = ranging::range(&shot, area, None)?;
-    let sighted = if aided.found.is_ok() || alone.found.is_err() { aided } else { alone };
-    Ok(Sighted { thing: eyes.keep(&shot, area), ..sighted })
+    Ok(Sighted { thing: eyes.keep(&shot, area), ..ranging::range(&shot, area, None)? })
 }
 
 async fn find(eyes: &Eyes<'_>, detector: &Detector<'_>, words: &str) -> Result<Finds> {

@@ -1,4 +1,4 @@
-//! Ranging with no depth, by two witnesses.
+//! Ranging with no depth, by the floor and the lidar.
 //!
 //! The floor is wrong for whatever is off it. The lidar sees one plane, so it is wrong for what lies
 //! under that or stands above it. Each says where the thing could be, and a distance is given only
@@ -6,6 +6,7 @@
 
 mod furniture;
 mod scan;
+mod size;
 mod standing;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use glam::{DVec2, DVec3, Vec3Swizzles};
 use protocol::sight::{Ranger, Sweep};
 use space::hull;
 
+pub use self::size::BySize;
 use self::{
     furniture::SHELF_DEPTH,
     scan::{Hit, Part, Scan},
@@ -51,6 +53,16 @@ pub struct Sight {
     pub goes_on: [bool; 2],
 }
 
+/// What the finder and an earlier view add.
+#[derive(Clone, Copy, Default)]
+pub struct Hints<'a> {
+    /// The distance by another view.
+    pub crossing: Option<f64>,
+    pub by_size: Option<BySize>,
+    /// The outlines of what it seems to stand on.
+    pub holders: &'a [Vec<DVec2>],
+}
+
 #[derive(Debug)]
 pub enum Verdict {
     /// With the `outline` of what it covers, or stands on, that the lidar does not see.
@@ -73,40 +85,56 @@ struct Stretch {
 }
 
 impl Sight {
-    /// `crossing` is the distance by another view, and `holders` the outlines of what it seems to stand on.
-    pub fn judge(
-        &self,
-        lidar: Option<&Sweep>,
-        crossing: Option<f64>,
-        holders: &[Vec<DVec2>],
-    ) -> Verdict {
+    pub fn judge(&self, lidar: Option<&Sweep>, hints: Hints) -> Verdict {
         let scan = self.scan(lidar);
-        let standing = self.standing(&scan);
-        let screen = self.screen(&scan).filter(|screen| screen.along < self.floor_range().start);
+        let verdict = self.weigh(&scan, hints);
+        if matches!(verdict, Verdict::At { .. }) || hints.holders.is_empty() {
+            return verdict;
+        }
+        // What seems to hold it up may only be behind it, and a table's box takes in its neighbours.
+        match self.weigh(&scan, Hints { holders: &[], ..hints }) {
+            alone @ Verdict::At { position, .. }
+                if hints.by_size.is_some() || !self.is_raised(position) =>
+            {
+                alone
+            }
+            _ => verdict,
+        }
+    }
+
+    fn weigh(&self, scan: &Scan, Hints { crossing, by_size, holders }: Hints) -> Verdict {
+        let is_its_size = |along: f64| by_size.is_none_or(|size| size.allows(along));
+        let crossing = crossing.filter(|along| is_its_size(*along));
+        let standing = self.standing(scan).filter(|hit| is_its_size(hit.along));
+        let screen = self.screen(scan).filter(|screen| screen.along < self.floor_range().start);
         let reach = screen.or(standing).map_or(self.floor_at(self.bottom), |hit| hit.along);
         // A cupboard that is as wide as the box holds the thing up, or is the thing.
-        let fits = |face: Hit| self.spread * face.along > 0.2 && self.is_filled(&scan, &face);
+        let fits = |face: Hit| self.spread * face.along > 0.2 && self.is_filled(scan, &face);
         let over = holders.iter().filter_map(|outline| self.over(outline)).reduce(Stretch::with);
-        let table = over.or_else(|| self.table(&scan, reach));
+        let table = over.or_else(|| self.table(scan, reach));
         let table = table.filter(|_| !screen.or(standing).is_some_and(fits));
         if let Some(hit) = standing {
             let is_in_doubt =
                 table.as_ref().is_some_and(|table| table.along.start < hit.along - 0.5)
                     && (self.is_a_point() || (hit.part == Part::Bulk && self.shows_foot));
             if !is_in_doubt && crossing.is_none_or(|along| (along - hit.along).abs() < 1.0) {
-                return self.around(&scan, hit);
+                return self.around(scan, hit);
             }
         }
         let is_walled_off = screen.is_some_and(|screen| screen.part == Part::Bulk);
         let floor = match standing {
             Some(hit) => Some(Stretch::at(hit.along, Ranger::Lidar)),
             None if is_walled_off => None,
-            None => self.on_floor(&scan),
+            None => self.on_floor(scan),
         };
-        let shelf = screen.filter(|_| table.is_none()).and_then(|screen| self.shelf(&scan, screen));
+        let shelf = screen.filter(|_| table.is_none()).and_then(|screen| self.shelf(scan, screen));
         let outline = table.as_ref().map(|table| table.outline.clone()).unwrap_or_default();
         let places: Vec<_> = [table, shelf, floor].into_iter().flatten().collect();
         let nearest = places.iter().map(|place| place.along.start).fold(reach, f64::min);
+        let places = match by_size.filter(|_| crossing.is_none()) {
+            Some(size) => size.narrow(places),
+            None => places,
+        };
         self.choose(places, crossing)
             .unwrap_or(Verdict::Unsure { nearest: nearest.min(3.0), outline })
     }
@@ -254,7 +282,8 @@ mod tests {
 
     /// In decimetres, with the witness, and whether its outline covers `under`.
     fn judged(sight: Sight, lidar: &Sweep, under: f64) -> Option<(f64, Ranger, bool)> {
-        let Verdict::At { position, by, outline } = sight.judge(Some(lidar), None, &[]) else {
+        let Verdict::At { position, by, outline } = sight.judge(Some(lidar), Hints::default())
+        else {
             return None;
         };
         Some(((position.x * 10.0).round(), by, hull::contains(&outline, DVec2::X * under)))
@@ -276,7 +305,8 @@ mod tests {
         let [small, long] = [2.1, 2.8].map(|back| sweep(5.0, &legs(1.5, back, 0.5)));
         assert_eq!(judged(mug(), &small, 1.5), Some((18.0, Ranger::Lidar, true)));
         assert_eq!(judged(mug(), &long, 1.5), None);
-        let Verdict::At { position, by, outline } = mug().judge(Some(&long), Some(1.8), &[]) else {
+        let hints = Hints { crossing: Some(1.8), ..Hints::default() };
+        let Verdict::At { position, by, outline } = mug().judge(Some(&long), hints) else {
             panic!("a second view settles it");
         };
         assert!(
@@ -304,8 +334,25 @@ mod tests {
             mug.could_stand_on(&table)
                 && !boxed(3.0, 0.1, 0.0..0.1).could_stand_on(&hull::around([DVec2::X * 2.8], 0.3))
         );
-        let verdict = mug.judge(Some(&room), None, &[table]);
+        let verdict = mug.judge(Some(&room), Hints { holders: &[table], ..Hints::default() });
         assert!(matches!(verdict, Verdict::At { position, .. } if (position.x - 1.8).abs() < 0.1));
+    }
+
+    #[test]
+    fn a_mugs_size_tells_where_on_a_long_table_it_is_and_doubts_a_place_that_it_does_not_fit() {
+        let at = |mug: Sight, lidar: &Sweep| {
+            let by_size = BySize::new(&mug, finder::Stature { metres: 0.1, spread: 0.12 });
+            match mug.judge(Some(lidar), Hints { by_size, ..Hints::default() }) {
+                Verdict::At { position, .. } => Some((position.x * 5.0).round() / 5.0),
+                Verdict::Unsure { .. } => None,
+            }
+        };
+        let mug = || boxed(1.8, 0.1, 0.74..0.84);
+        assert_eq!(at(mug(), &sweep(5.0, &legs(1.5, 2.8, 0.5))), Some(1.8));
+        // The table's legs are hidden, so that the lidar puts it against the wall.
+        let wall = sweep(2.45, &[]);
+        assert_eq!(judged(mug(), &wall, 0.0).map(|it| it.0), Some(26.0));
+        assert_eq!(at(mug(), &wall), None);
     }
 
     #[test]

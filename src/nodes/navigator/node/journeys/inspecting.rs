@@ -11,6 +11,7 @@ use serde_json::Value;
 use super::Pilot;
 use crate::{
     pursuit::Goal,
+    trip::{Outing, Trip},
     vantage::{self, Vantage},
     world::JUMPED,
 };
@@ -116,7 +117,7 @@ impl Pilot<'_> {
 
     /// To where the line to a thing shows from the side. Returns what to face there, and how much of the line shows.
     async fn step_aside(&mut self, thing: &Sighted) -> Result<Option<(Spot, f64)>, Refusal> {
-        let (destination, facing, reach) = {
+        let (trip, facing, reach) = {
             let (mut world, way) = (self.navigator.world.lock(), thing.direction.truncate());
             world.refresh_grid();
             let vantage = vantage::choose(
@@ -127,8 +128,10 @@ impl Pilot<'_> {
             );
             let Some(Vantage { position, facing, reach }) = vantage else { return Ok(None) };
             let destination = world.destination(&world.spot_at(position.extend(0.0)));
-            (destination, world.spot_at(facing.extend(thing.point().z)), reach)
+            let trip = Trip::new(&mut world, destination, Goal::About, None, self.now());
+            (trip, world.spot_at(facing.extend(thing.point().z)), reach)
         };
-        self.travel(&destination, Goal::About, None).await.map(|()| Some((facing, reach)))
+        let Ok(trip) = trip else { return Ok(None) };
+        self.steer(&mut Outing(trip)).await.map(|()| Some((facing, reach)))
     }
 }

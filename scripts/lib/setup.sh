@@ -172,6 +172,13 @@ install_page_tools() {
   xargs npm install --silent --no-audit --no-fund --prefix "$cache/page-tools" <"$lib/page-tools.txt"
 }
 
+ntfy_version=2.21.0
+install_ntfy() {
+  say "Installing ntfy, to which the tests send notices"
+  rm -rf "$cache/ntfy"
+  micromamba create --yes --quiet --prefix "$cache/ntfy" --channel conda-forge "ntfy=$ntfy_version"
+}
+
 need_test_tools() {
   need_debian_packages shellcheck pulseaudio libasound2-plugins fonts-dejavu-core iproute2 nftables
   command -v chromium >/dev/null || need_debian_packages chromium
@@ -180,7 +187,9 @@ need_test_tools() {
   command -v npm >/dev/null || need_debian_packages npm
   once "$python_env/test-tools" "$(cat "$lib/test-tools.txt")" install_test_tools
   once page-tools "$(cat "$lib/page-tools.txt")" install_page_tools
-  export PATH=$cache/page-tools/node_modules/.bin:$PATH
+  # Debian has no ntfy. With neither it nor micromamba, the tests of notices are skipped.
+  ! command -v micromamba >/dev/null || once ntfy "$ntfy_version" install_ntfy
+  export PATH=$cache/page-tools/node_modules/.bin:$PATH:$cache/ntfy/bin
 }
 
 # colcon_build CARGO_PROFILE

@@ -66,11 +66,11 @@ impl Client {
     }
 }
 
-fn is_local(url: &reqwest::Url) -> bool {
+pub fn is_local(url: &reqwest::Url) -> bool {
     matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
-fn http_client(is_local: bool, connect_timeout: Duration) -> reqwest::Result<reqwest::Client> {
+pub fn http_client(is_local: bool, connect_timeout: Duration) -> reqwest::Result<reqwest::Client> {
     // A redirect could carry the key and the pictures to another host.
     let http = reqwest::Client::builder()
         .redirect(redirect::Policy::none())

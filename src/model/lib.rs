@@ -14,10 +14,10 @@ mod provider;
 mod request;
 mod settings;
 
-pub use client::{Call, Client, retrying::MAX_RETRY_DELAY};
+pub use client::{Call, Client, http_client, is_local, retrying::MAX_RETRY_DELAY};
 pub use endpoint::{Effort, Endpoint};
 pub use failure::{Failure, FailureKind};
 pub use meter::{Cut, Meter};
 pub use provider::Provider;
 pub use request::Request;
-pub use settings::{EndpointSettings, MainEndpoint};
+pub use settings::{EndpointSettings, MainEndpoint, read_address};

@@ -30,24 +30,13 @@ impl EndpointSettings {
         let mut providers = vec![("auto", None)];
         providers.extend(Provider::ALL.map(|provider| (provider.facts().name, Some(provider))));
         // Whoever could change where requests go could collect the key and the pictures.
-        let (provider, address) = p.read_only(|p| {
-            (
-                p.choice("provider", &providers, "Who serves the model."),
-                p.optional_text("base_url", "", "The server's address. Empty: the provider's own."),
-            )
-        });
-        let base_url = (address.as_ref().and_then(|address| reqwest::Url::parse(address).ok()))
-            .filter(|url| matches!(url.scheme(), "http" | "https"));
-        p.require(
+        let provider = p.read_only(|p| p.choice("provider", &providers, "Who serves the model."));
+        let base_url = read_address(
+            p,
             "base_url",
-            address.is_none() || base_url.is_some(),
-            "an address such as http://127.0.0.1:8080/v1",
+            "http://127.0.0.1:8080/v1",
+            "The server's address. Empty: the provider's own.",
         );
-        if base_url.as_ref().is_some_and(|url| {
-            !url.username().is_empty() || url.password().or(url.query()).is_some()
-        }) {
-            p.refuse_secret("base_url");
-        }
         Self {
             provider,
             name: p.optional_text("name", "", "The model's name. Empty: the provider's default."),
@@ -63,4 +52,22 @@ impl EndpointSettings {
             ),
         }
     }
+}
+
+/// Only the launch can set it, and it may hold no password, since any node can read a parameter.
+pub fn read_address(
+    p: &mut Reader,
+    name: &str,
+    example: &str,
+    description: &str,
+) -> Option<reqwest::Url> {
+    let address = p.read_only(|p| p.optional_text(name, "", description))?;
+    let url = reqwest::Url::parse(&address).ok();
+    let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    p.require(name, url.is_some(), &format!("an address such as {example}"));
+    let url = url?;
+    if !url.username().is_empty() || url.password().or(url.query()).is_some() {
+        p.refuse_secret(name);
+    }
+    Some(url)
 }

@@ -201,16 +201,16 @@ impl Arguments<'_> {
     }
 
     /// From `{daily: true}`. Any other wish must not pass for granted.
-    pub fn is_daily(&self, index: usize) -> Result<bool, Refusal> {
+    pub fn option(&self, index: usize, name: &str) -> Result<bool, Refusal> {
         match self.get(index) {
             Value::Null => Some(false),
             Value::Object(options) if options.is_empty() => Some(false),
             Value::Object(options) if options.len() == 1 => {
-                options.get("daily").and_then(Value::as_bool)
+                options.get(name).and_then(Value::as_bool)
             }
             other => other.as_bool(),
         }
-        .ok_or_else(|| self.wrong(index, "{daily: true}, or left out"))
+        .ok_or_else(|| self.wrong(index, &format!("{{{name}: true}}, or left out")))
     }
 
     /// For a function that a model might expect to take more than `count`.

@@ -32,7 +32,16 @@ pub enum Call {
     ListSchedules,
     CancelSchedule(i64),
     Sleep(Duration),
-    Say { text: String, waits: bool },
+    Say {
+        text: String,
+        waits: bool,
+    },
+    /// With how long to wait for the answer.
+    Question(String, Duration),
+    Notify {
+        text: String,
+        wants_picture: bool,
+    },
     Print(String),
     GetVar(String),
     SetVar(String, Value),
@@ -40,7 +49,11 @@ pub enum Call {
     SearchDocuments(String),
     PlaySound(String),
     Bridge(BridgeCall),
-    SaveSkill { name: String, description: String, source: String },
+    SaveSkill {
+        name: String,
+        description: String,
+        source: String,
+    },
     SkillSource(String),
     ForgetSkill(String),
 }
@@ -85,6 +98,8 @@ impl Call {
             | Self::SearchHome(_)
             | Self::Approach(..)
             | Self::PlaySound(_)
+            | Self::Question(..)
+            | Self::Notify { .. }
             | Self::Bridge(_)
             | Self::Journey(_)
             | Self::GoTo(_) => true,

@@ -61,6 +61,8 @@ pub enum Need {
     Learning,
     Documents,
     Sounds,
+    /// `notify.url` is set.
+    Owner,
 }
 
 #[rustfmt::skip]
@@ -147,9 +149,13 @@ pub const FUNCTIONS: &[Function] = &[
     function("Documents.search", "words", &[Documents], |a| a.name(0).map(Call::SearchDocuments))
         .does("returns the passages of the owner's documents that best match; print it and <look/> to read it."),
     function("Audio.play", "name", &[Sounds], |a| a.name(0).map(Call::PlaySound)).does("plays a sound and waits."),
+    function("Notify.send", "text, {picture}?", &[Owner], |a| Ok(Call::Notify { text: a.text(0)?, wants_picture: a.option(1, "picture")? }))
+        .does("sends a notice to the owner's phone, with what the camera sees if picture is true. It returns whether that got through."),
 
     function("Audio.say", "text", &[], |a| Ok(Call::Say { text: a.text(0)?, waits: false })).does("speaks from a script."),
     function("Audio.sayWait", "text", &[], |a| Ok(Call::Say { text: a.text(0)?, waits: true })).does("speaks and waits."),
+    function("Audio.ask", "text, seconds?", &[], |a| Ok(Call::Question(a.text(0)?, Duration::from_secs_f64(a.optional(1, 1.0, 600.0)?.unwrap_or(15.0)))))
+        .does("speaks, and returns the next thing that a person says, or null after 15 seconds."),
     function("getVar", "name", &[], |a| a.name(0).map(Call::GetVar)).does("returns a variable."),
     function("setVar", "name, value", &[], |a| Ok(Call::SetVar(a.name(0)?, a.get(1).clone()))).does("sets one; null removes it."),
     function("sleep", "ms", &[], |a| Ok(Call::Sleep(Duration::from_secs_f64(a.number(0, 0.0, MAX_SLEEP_MS)? / 1000.0)))).does("waits."),
@@ -167,7 +173,7 @@ pub const FUNCTIONS: &[Function] = &[
     })
         .does("gives the robot text as a request, then, even after a restart. It returns an id. Where it is already clear what to do or say, give any Schedule call, in place of text, a function that uses no variable from outside itself: it runs with no model call.").for_small_models(r#"seconds ", " request"#),
     function("Schedule.at", "time, text, {daily}?", &[Learning], |a| {
-        let is_daily = a.is_daily(2)?;
+        let is_daily = a.option(2, "daily")?;
         Ok(Call::Schedule(When::At { time: a.name(0)?, is_daily }, a.reminder(1)?))
     })
         .does(r#"does so at "07:30" or "2030-01-31T07:30", local time; with {daily: true}, every day."#),

@@ -33,7 +33,7 @@ const EVER: Timestamp = Timestamp(i64::MAX);
 
 pub async fn reset_memory(brain: &Brain<impl Robot>, forget_soul: bool) -> Result<()> {
     let besides = async {
-        let traced = brain.trace.forget_all().await;
+        let traced = forget_owners_records(brain).await;
         if forget_soul {
             brain.change_variables(|variables| variables.clear());
             brain.agenda().keep_schedules(|_| false);
@@ -53,7 +53,11 @@ pub async fn reset_memory(brain: &Brain<impl Robot>, forget_soul: bool) -> Resul
     erase(brain, MEMORY_WAS_RESET, records, besides).await
 }
 
-/// The trace stays: it is the owner's, and the model never sees it.
+async fn forget_owners_records(brain: &Brain<impl Robot>) -> Result<()> {
+    brain.trace.forget_all().await.and(brain.post.forget_before(EVER).await)
+}
+
+/// The trace and the notices stay: they are the owner's, and the model never sees them.
 pub async fn end_conversation(brain: &Brain<impl Robot>) -> Result<()> {
     let besides = async {
         brain.change_variables(|variables| variables.clear_models());
@@ -91,7 +95,7 @@ pub async fn forget_person(brain: &Brain<impl Robot>, name: String) -> Result<St
     let besides = async {
         brain.change_variables(|variables| variables.clear_models());
         // Each call's prompt holds the history, and so may hold them.
-        let traced = brain.trace.forget_all().await;
+        let traced = forget_owners_records(brain).await;
         Secretary(brain).drop_forgotten().await.and(traced)
     };
     let records = async {
@@ -210,8 +214,9 @@ pub async fn expire(brain: &Brain<impl Robot>) -> Infallible {
         brain.transcribe(|transcript| transcript.forget_before(oldest, now));
         let traced = brain.trace.forget_before(oldest).await;
         let copied = brain.remove_transcript_copies(oldest).await;
+        let posted = brain.post.forget_before(oldest).await;
         let stored = brain.memory.with(move |store| store.forget_before(oldest, now)).await;
-        complain(brain, stored.and(traced).and(copied));
+        complain(brain, stored.and(traced).and(copied).and(posted));
         sleep(EXPIRY_PERIOD.min(age.max(Duration::from_secs(1)))).await;
     }
 }

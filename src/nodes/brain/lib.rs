@@ -15,6 +15,7 @@ mod settings;
 // Parts that each keep one kind of state. `mind` decides what happens next.
 mod mind;
 mod models;
+mod notices;
 mod spending;
 
 mod jobs;
@@ -25,6 +26,7 @@ mod reply;
 mod brain;
 
 // The work that is done with them.
+mod messenger;
 mod noticing;
 mod prompt;
 mod secretary;

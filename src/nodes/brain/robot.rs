@@ -35,6 +35,8 @@ pub enum Activity {
     Impulse,
     /// A skill, a place or a schedule has been made or removed.
     Change,
+    /// For the owner.
+    Notice,
     Event,
 }
 
@@ -54,6 +56,8 @@ pub trait Robot {
     async fn discover(&self);
     /// `None` while `motion` is not running.
     fn body(&self) -> Option<Body>;
+    /// The nodes that were heard, and have fallen silent.
+    fn gone(&self) -> impl Iterator<Item = &'static str>;
     fn drives(&self) -> Option<DriveState>;
     fn is_someone_speaking(&self) -> bool;
     fn has_camera(&self) -> bool;
@@ -83,7 +87,7 @@ pub trait Robot {
     async fn call(&self, call: BridgeCall, may_move: bool, on_feedback: impl FnMut(&str))
     -> Answer;
 
-    /// Requests, speech and emotions go out on their own topics too.
+    /// Requests, speech, emotions and notices go out on their own topics too.
     fn report(&self, activity: Activity, text: &str);
     /// Erases what the other nodes and the latched topics keep of the conversation.
     async fn forget(&self, news: &str) -> Result<(), Refusal>;

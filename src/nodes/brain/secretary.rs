@@ -136,6 +136,7 @@ impl<R: Robot> Secretary<'_, R> {
                 }
             }
             Effect::Report(activity, text) => brain.robot.report(activity, &text),
+            Effect::Notify(text) => brain.notify_of_fault(&text).await,
             Effect::OwnUp(text) => {
                 let is_new = brain.agenda().schedules().all(|plan| plan.text != text);
                 if is_new && brain.models.is_there(&brain.settings()).await {

@@ -2,11 +2,34 @@
 
 use std::time::Instant;
 
-use language::keywords;
+use language::{is_same, keywords, mentions};
 use protocol::brain::BrainState;
 
 use super::{audio::Sound, echo::Piece, pieces::Pieces, utterances::Utterances};
 use crate::settings::ListenSettings;
+
+/// Whisper learnt from videos' subtitles, and writes their endings for noise: whole ones, and parts of credits.
+const CAPTIONS: [&str; 11] = [
+    "thank you for watching",
+    "thanks for watching",
+    "thank you so much for watching",
+    "gracias por ver el video",
+    "ご視聴ありがとうございました",
+    "谢谢观看",
+    "시청해주셔서 감사합니다",
+    "you",
+    "you you",
+    "please subscribe",
+    "продолжение следует",
+];
+const CREDITS: [&str; 6] = [
+    "like and subscribe",
+    "subscribe to my channel",
+    "subtitles by",
+    "amara.org",
+    "untertitel im auftrag",
+    "untertitelung des zdf",
+];
 
 #[derive(Default)]
 pub struct Listener {
@@ -123,7 +146,9 @@ pub fn words_in(transcript: &str) -> Option<String> {
     let is_a_sound = [('[', ']'), ('(', ')'), ('*', '*')]
         .iter()
         .any(|(open, close)| text.starts_with(*open) && text.ends_with(*close));
-    (!is_a_sound && text.contains(char::is_alphanumeric)).then_some(text)
+    let is_a_caption = CAPTIONS.iter().any(|caption| is_same(&text, caption))
+        || CREDITS.iter().any(|credit| mentions(&text, credit));
+    (!is_a_sound && !is_a_caption && text.contains(char::is_alphanumeric)).then_some(text)
 }
 
 #[cfg(test)]
@@ -136,5 +161,15 @@ mod tests {
             assert_eq!(words_in(transcript), None);
         }
         assert_eq!(words_in(" Wave (twice) now.").unwrap(), "Wave (twice) now.");
+    }
+
+    #[test]
+    fn the_end_of_a_video_is_noise_unless_it_is_part_of_a_request() {
+        for noise in [" you", "Thank you for watching!", "Subtitles by the Amara.org community"] {
+            assert_eq!(words_in(noise), None);
+        }
+        for words in ["Thank you.", "Thanks for watching the oven.", "Who are you?"] {
+            assert_eq!(words_in(words).unwrap(), words);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! Holds the mind and the other parts together, and carries out the mind's effects.
 
 mod pause;
+mod post;
 mod slot;
 mod speech;
 mod variables;
@@ -20,6 +21,7 @@ use lease::Mover;
 use memory::{Memory, Origin, Timestamp};
 use model::Meter;
 use pause::PauseFile;
+use post::Post;
 use protocol::{
     brain::{BrainState, Form},
     movement::Mandate,
@@ -59,6 +61,7 @@ pub struct Brain<R> {
     pub library: Library,
     pub trace: Trace,
     pub speech: Speech,
+    pub post: Post,
     pub data_dir: PathBuf,
     /// Held by whoever is storing what the finder has noticed.
     pub noticing: tokio::sync::Mutex<()>,
@@ -117,6 +120,7 @@ impl<R: Robot> Brain<R> {
         let last_caller = transcript.last_id().max(first_number).into();
         let library = Library::load(&settings.borrow().files)?;
         Ok(Self {
+            post: Post::open(data_dir, &robot),
             robot,
             models: Models::new(launched, data_dir),
             ledger: Ledger::new(memory.clone()),

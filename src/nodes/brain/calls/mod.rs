@@ -2,6 +2,7 @@
 
 mod approaching;
 mod commands;
+mod company;
 mod finding;
 mod lasting;
 mod places;
@@ -89,7 +90,7 @@ impl<R: Robot> Host for Session<'_, R> {
                 }
                 return Ok(self.brain.robot.ask_navigator(Ask { question }).await?);
             }
-            Call::GoTo(destination) => return self.go_to(destination, time_left).await,
+            Call::GoTo(destination) => return self.travel(destination, time_left).await,
             Call::BeAt(name) => self.be_at(name).await?,
             Call::RememberPlace(name) => self.remember_place(name).await?,
             Call::ForgetPlace(name) => self.forget_place(name).await?,
@@ -129,6 +130,8 @@ impl<R: Robot> Host for Session<'_, R> {
             Call::Move(command) => return self.command(command).await,
             Call::Sleep(duration) => self.hold.sleep(duration).await?,
             Call::Print(line) => self.print(&line),
+            Call::Question(text, patience) => return self.question(&text, patience).await,
+            Call::Notify { text, wants_picture } => return self.notify(text, wants_picture).await,
             Call::Say { text, waits } => self.say(&text, waits).await?,
             Call::GetVar(name) => return Ok(json!(self.brain.variable(&name))),
             Call::SetVar(name, value) => self.set_variable(&name, value)?,

@@ -71,8 +71,21 @@ impl<R: Robot> Session<'_, R> {
         }
     }
 
+    /// A robot that is stuck or lost on a job may have nobody there to help it.
+    pub(super) async fn travel(&mut self, destination: Destination, time_left: Duration) -> Answer {
+        let place = match &destination {
+            Destination::Place(name) if self.rights.is_unasked() => Some(name.clone()),
+            _ => None,
+        };
+        let travelled = self.go_to(destination, time_left).await;
+        if let (Some(place), Err(why), true) = (place, &travelled, self.rights.reach.may_travel()) {
+            self.brain.notify_of_fault(&format!("The robot could not get to {place}. {why}")).await;
+        }
+        travelled
+    }
+
     /// By Nav2 where that is allowed and there is a map, and else by `navigator`.
-    pub(super) async fn go_to(&mut self, destination: Destination, time_left: Duration) -> Answer {
+    async fn go_to(&mut self, destination: Destination, time_left: Duration) -> Answer {
         let robot = &self.brain.robot;
         let (anchor, journey) = match destination {
             Destination::Place(name) => {

@@ -90,6 +90,7 @@ pub async fn check_budget(brain: &Brain<impl Robot>, allowance: Allowance) -> Re
         return Ok(());
     };
     if let Some(speech) = exhausted.speech {
+        brain.notify_of_fault(&exhausted.error).await;
         Speaker(brain).begin_to_say(&speech, None).await;
     }
     bail!(exhausted.error)

@@ -52,6 +52,8 @@ pub enum Effect {
     /// With its next time, unless that was its last.
     End(i64, Option<i64>),
     Report(Activity, String),
+    /// For the owner.
+    Notify(String),
     /// Someone is counting on a script, so the model is to tell them this.
     OwnUp(String),
 }
@@ -291,8 +293,9 @@ impl Agenda {
                 self.effects.push(Effect::Report(Activity::Event, news));
             }
             Ending::Mishap(mishap) => {
-                self.effects
-                    .push(Effect::Report(Activity::Error, format!("The {id} {mishap}: {text}")));
+                let news = format!("The {id} {mishap}: {text}");
+                self.effects.push(Effect::Report(Activity::Error, news.clone()));
+                self.effects.push(Effect::Notify(news));
                 let words = format!("Say that what was scheduled {mishap}. It was: {text}");
                 self.effects.extend(is_script.then_some(Effect::OwnUp(words)));
             }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use model::{Failure, FailureKind, MAX_RETRY_DELAY};
 use protocol::brain::ScriptOutput;
 
-use super::{CallerId, Performed, Progress, Request, Trouble, task::Attempt};
+use super::{CallerId, Performed, Progress, Request, Trouble, question::Question, task::Attempt};
 use crate::caller::Rights;
 
 pub struct Cycle {
@@ -32,6 +32,7 @@ pub struct Cycle {
     /// The script that this cycle runs in place of any steps.
     pub script: Option<String>,
     pub output: ScriptOutput,
+    pub question: Option<Question>,
     /// The context was full, and there has been no good reply since.
     overflow: Option<Failure>,
     retry: Option<Retry>,
@@ -73,6 +74,7 @@ impl Cycle {
             spoken: Vec::new(),
             script: None,
             output: ScriptOutput::default(),
+            question: None,
             overflow: None,
             retry: None,
         }

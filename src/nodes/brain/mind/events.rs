@@ -15,6 +15,8 @@ pub enum Event {
     Request(Request),
     /// Words that were not meant for the robot, and when they were said.
     Overheard(String, Instant),
+    /// Someone has begun to speak while the robot does.
+    SpokenOver,
     Withdraw(CallerId),
     /// Ends all that was asked before that moment, for good.
     Stop(&'static str, Instant),
@@ -34,6 +36,8 @@ pub enum Event {
     /// Before it happens, since the mind may yet interrupt it.
     Reached(Progress),
     Spoke(String),
+    /// A script begins or ceases to wait for an answer.
+    Asking(bool),
     Felt(String),
     Goal(GoalState, String),
     ScriptPrinted(String),

@@ -6,7 +6,7 @@ use protocol::brain::{Form, ScriptOutput};
 
 use crate::caller::{Reach, Rights, Turn};
 
-const MAX_REQUEST_BYTES: usize = 16 << 10;
+pub const MAX_REQUEST_BYTES: usize = 16 << 10;
 const MAX_SOURCE_BYTES: usize = 100;
 const MAX_WAITING_BYTES: usize = 128 << 10;
 pub const MAX_CALLERS: usize = 256;

@@ -39,7 +39,8 @@ impl Mind {
             Turn::Asked if is_speech => {
                 let is_relayed = request.source.is_some();
                 let too_far = if is_relayed { Progress::Acting } else { Progress::Speaking };
-                self.heed(&request.text, request.asked, too_far, settings)
+                (!is_relayed && self.take_as_reply(&request.text, request.asked, settings))
+                    || self.heed(&request.text, request.asked, too_far, settings)
             }
             Turn::Urgent if is_speech => self.heed_bare(&request.text, request.asked, settings),
             _ => false,

@@ -5,6 +5,7 @@ mod cycle;
 mod events;
 mod inbox;
 mod intake;
+mod question;
 mod stops;
 pub mod task;
 #[cfg(test)]
@@ -17,8 +18,11 @@ use cycle::{Cycle, Next};
 pub use events::{Chore, Effect, Event, Performed, ScriptReport, Step, Stepped, Trouble};
 use inbox::Inbox;
 pub use inbox::{Answer, CallerId, IfBusy, Progress, Request, Source, Unfinished};
-pub use intake::{SPOKEN_TO, TOLD_TO_STOP};
+use intake::SPOKEN_TO;
+#[cfg(feature = "ros")]
+pub use intake::TOLD_TO_STOP;
 use protocol::brain::{BrainState, Form};
+use question::Question;
 pub use stops::Estop;
 use stops::Stops;
 use support::text;
@@ -85,7 +89,19 @@ impl Mind {
     pub fn handle(&mut self, event: Event, now: Instant, settings: &BrainSettings) -> Vec<Effect> {
         match event {
             Event::Request(request) => self.take(request, now, settings),
-            Event::Overheard(text, said) => _ = self.heed(&text, said, Progress::Acting, settings),
+            Event::Overheard(text, said) => {
+                // Nobody says the robot's name to answer it.
+                if !self.take_as_reply(&text, said, settings) {
+                    self.heed(&text, said, Progress::Acting, settings);
+                }
+            }
+            Event::SpokenOver if self.question().is_some() => self.effects.push(Effect::Hush),
+            Event::SpokenOver => self.cancel(SPOKEN_TO),
+            Event::Asking(is_asking) => {
+                if let Some(cycle) = self.cycle() {
+                    cycle.question = is_asking.then(|| Question::new(now));
+                }
+            }
             Event::Stop(why, at) => self.stop(why, at),
             Event::Estop(estop) => self.hear_estop(estop, now),
             Event::Withdraw(caller) => self.withdraw(caller),

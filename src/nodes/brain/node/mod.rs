@@ -20,8 +20,8 @@ use tokio::time::{sleep, timeout};
 use tracing::info;
 
 use crate::{
-    brain::Brain, calls::Speaker, erasing, mind::Event, noticing, operator, secretary::Secretary,
-    settings::BrainSettings, turn,
+    brain::Brain, calls::Speaker, erasing, messenger, mind::Event, noticing, operator,
+    secretary::Secretary, settings::BrainSettings, turn,
 };
 
 pub async fn run(
@@ -68,6 +68,8 @@ async fn work(brain: &RosBrain) -> Infallible {
         never = Secretary(brain).run() => never,
         never = Speaker(brain).run() => never,
         never = noticing::run(brain) => never,
+        never = messenger::deliver(brain) => never,
+        never = messenger::watch(brain) => never,
         never = brain.keep_time() => never,
         never = brain.keep_transcript_stored() => never,
         never = erasing::end_conversations(brain) => never,

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     caller::Caller,
-    mind::{Answer, Event, IfBusy, Request, SPOKEN_TO, TOLD_TO_STOP},
+    mind::{Answer, Event, IfBusy, Request, TOLD_TO_STOP},
     robot::Robot,
 };
 
@@ -53,7 +53,7 @@ pub async fn serve(node: &Node, brain: &RosBrain) -> Result<()> {
         Ok(serve_guest(brain, &callers, id, ticketed(form, text, ticket)?).await)
     };
     let give_way = async |SpeakOver {}| {
-        brain.tell(Event::Cancel(SPOKEN_TO));
+        brain.tell(Event::SpokenOver);
         Ok(())
     };
     tokio::try_join!(

@@ -50,6 +50,7 @@ pub struct RosRobot {
     pub feedback: broadcast::Sender<msg::Activity>,
     request: Publisher<std_msgs::String>,
     speech: Publisher<std_msgs::String>,
+    notices: Publisher<std_msgs::String>,
     emotion: Erasable<std_msgs::String>,
     usage: Publisher<msg::Usage>,
     spending: Publisher<msg::Spending>,
@@ -74,6 +75,7 @@ impl RosRobot {
             feedback: broadcast::Sender::new(256),
             request: node.publisher("brain/request", qos::reliable(256)).await?,
             speech: node.publisher("brain/speech", qos::reliable(256)).await?,
+            notices: node.publisher("brain/notices", qos::reliable(256)).await?,
             emotion: Erasable::new(node, "brain/emotion", 1).await?,
             usage: node.publisher(USAGE_TOPIC, qos::latched(1)).await?,
             spending: node.publisher(SPENDING_TOPIC, qos::latched(1)).await?,
@@ -96,6 +98,10 @@ impl Robot for RosRobot {
 
     fn body(&self) -> Option<Body> {
         self.client.body.get()
+    }
+
+    fn gone(&self) -> impl Iterator<Item = &'static str> {
+        self.client.gone()
     }
 
     fn drives(&self) -> Option<DriveState> {
@@ -189,7 +195,9 @@ impl Robot for RosRobot {
             Activity::Output => msg::Activity::OUTPUT as u8,
             Activity::Look => msg::Activity::LOOK as u8,
             Activity::Error | Activity::Fault => msg::Activity::ERROR as u8,
-            Activity::Impulse | Activity::Change | Activity::Event => msg::Activity::EVENT as u8,
+            Activity::Impulse | Activity::Change | Activity::Notice | Activity::Event => {
+                msg::Activity::EVENT as u8
+            }
         };
         let message =
             msg::Activity { stamp: self.node.clock.stamp(), kind, text: ros::string(text) };
@@ -197,6 +205,7 @@ impl Robot for RosRobot {
         match activity {
             Activity::Request => self.request.send(&plain()),
             Activity::Speech => self.speech.send(&plain()),
+            Activity::Notice => self.notices.send(&plain()),
             Activity::Emotion => self.emotion.send(&plain()),
             _ => {}
         }

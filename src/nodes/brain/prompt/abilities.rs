@@ -24,6 +24,7 @@ pub struct Abilities {
     pub skills: Vec<Skill>,
     pub places: Vec<String>,
     pub may_learn: bool,
+    pub can_notify: bool,
     pub documents: Vec<String>,
     pub sounds: Vec<String>,
     /// From the owner's file.
@@ -63,6 +64,7 @@ impl Abilities {
         let Brain { robot, library, .. } = brain;
         Self {
             may_learn: brain.settings().visitors.may_teach,
+            can_notify: brain.settings().notify_url.is_some(),
             documents: library.titles(),
             sounds: library.sound_names(),
             instructions: library.instructions.clone(),
@@ -122,6 +124,7 @@ impl Abilities {
             }
             Need::Lidar => self.navigator.has_lidar,
             Need::Learning => self.may_learn,
+            Need::Owner => self.can_notify,
             Need::Documents => !self.documents.is_empty(),
             Need::Sounds => !self.sounds.is_empty(),
             Need::Finder => self.has_finder && self.has_camera,

@@ -28,6 +28,7 @@ pub struct BrainSettings {
     pub phrases: Phrases,
     pub files: Files,
     pub triggers: BTreeMap<String, Trigger>,
+    pub notify_url: Option<reqwest::Url>,
     pub visitors: Visitors,
     /// Zero keeps no trace.
     pub trace_bytes: u64,
@@ -190,6 +191,7 @@ impl Settings for BrainSettings {
                 }),
             files: p.read_only(Files::read),
             triggers: p.named_groups("triggers", Trigger::read),
+            notify_url: p.group("notify", read_notify_url),
             visitors: p.group("memory", Visitors::read),
             trace_bytes: (p.count(
                 "trace.max_mib",
@@ -251,6 +253,16 @@ impl Settings for BrainSettings {
             script: p.group("script", ScriptLimits::read),
         }
     }
+}
+
+fn read_notify_url(p: &mut Reader) -> Option<reqwest::Url> {
+    let (example, description) =
+        ("https://ntfy.example.org/my-robot", "An ntfy topic's address, for notices to the owner.");
+    let mut url = model::read_address(p, "url", example, description)?;
+    let path = url.path().trim_end_matches('/').to_owned();
+    p.require("url", !path.is_empty(), &format!("an address with a topic, such as {example}"));
+    url.set_path(&path);
+    Some(url)
 }
 
 impl ModelSettings {

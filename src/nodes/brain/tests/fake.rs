@@ -28,8 +28,9 @@ use tokio::{
 use crate::{
     brain::{Brain, Ticket, now},
     caller::{Caller, Terms},
-    calls::Session,
+    calls::{Session, Speaker},
     causes::{Clocks, Senses},
+    messenger,
     mind::{Chore, Event, Performed, Progress, ScriptReport, Stepped},
     robot::{Activity, Bridge, Robot},
     secretary::Secretary,
@@ -125,6 +126,10 @@ impl Robot for Fake {
 
     fn body(&self) -> Option<Body> {
         Some(self.body.borrow().clone())
+    }
+
+    fn gone(&self) -> impl Iterator<Item = &'static str> {
+        std::iter::empty()
     }
 
     fn drives(&self) -> Option<DriveState> {
@@ -237,6 +242,8 @@ pub fn with_rig(mut parameters: Value, test: impl AsyncFnOnce(&Rig)) {
         rig.brain.tell(Event::Release);
         tokio::select! {
             biased;
+            never = messenger::watch(&rig.brain) => match never {},
+            never = Speaker(&rig.brain).run() => match never {},
             never = Secretary(&rig.brain).run() => match never {},
             () = async { rig.pass(1).await; test(&rig).await } => {}
         }

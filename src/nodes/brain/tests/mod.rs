@@ -1,5 +1,6 @@
 //! The whole of `brain` on virtual time, with a fake robot, and the test in the model's place.
 
+mod company;
 pub mod fake;
 mod jobs;
 mod rights;

@@ -12,4 +12,4 @@ pub mod wire;
 pub use client::Finder;
 pub use folder::{DEFAULT_MODEL, locate};
 pub use look::{Look, Meaning, sigmoid, weigh};
-pub use regions::{Region, SURE, Stature, matches, things};
+pub use regions::{Kind, Region, SURE, Stature, matches, things};

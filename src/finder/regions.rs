@@ -24,7 +24,15 @@ pub struct Region {
     pub look: Look,
     /// How sure it is that some whole thing is there, whatever it is called, as a score.
     pub thingness: f32,
+    pub kind: Kind,
+}
+
+/// What follows from the common nouns that fit a box best.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Kind {
     pub stature: Option<Stature>,
+    /// It may be a table or a seat, whose top a lidar does not see.
+    pub has_legs: bool,
 }
 
 /// How tall things of a kind are.
@@ -37,7 +45,7 @@ pub struct Stature {
 
 impl Region {
     pub fn new(center: DVec2, size: DVec2, look: Look) -> Self {
-        Self { center, size, thingness: look.thingness(), look, stature: None }
+        Self { center, size, thingness: look.thingness(), look, kind: Kind::default() }
     }
 
     fn area(&self) -> f64 {

@@ -6,7 +6,7 @@ use image::RgbImage;
 
 use crate::{
     look::{Look, split_numbers},
-    regions::{Region, Stature},
+    regions::{Kind, Region, Stature},
 };
 
 /// Room for a picture of 8K.
@@ -65,10 +65,10 @@ pub fn unframed(mut bytes: &[u8]) -> Option<Vec<&[u8]>> {
 }
 
 pub fn regions_to_bytes(regions: &[Region]) -> Vec<u8> {
-    let to_bytes = |Region { center, size, look, stature, .. }: &Region| {
+    let to_bytes = |Region { center, size, look, kind, .. }: &Region| {
         let [x, y, width, height] = [center.x, center.y, size.x, size.y].map(|share| share as f32);
-        let (metres, spread) = stature.map_or((0.0, 0.0), |it| (it.metres, it.spread));
-        let numbers = [x, y, width, height, metres, spread];
+        let (metres, spread) = kind.stature.map_or((0.0, 0.0), |it| (it.metres, it.spread));
+        let numbers = [x, y, width, height, metres, spread, kind.has_legs.into()];
         framed(&[numbers.map(f32::to_le_bytes).as_flattened(), &look.to_bytes()].concat())
     };
     regions.iter().flat_map(to_bytes).collect()
@@ -76,11 +76,12 @@ pub fn regions_to_bytes(regions: &[Region]) -> Vec<u8> {
 
 pub fn regions_from_bytes(bytes: &[u8]) -> Option<Vec<Region>> {
     let from_bytes = |bytes| {
-        let ([x, y, width, height, metres, spread], look) = split_numbers(bytes)?;
+        let ([x, y, width, height, metres, spread, legs], look) = split_numbers(bytes)?;
         let (center, size) =
             (DVec2::new(x.into(), y.into()), DVec2::new(width.into(), height.into()));
         let stature = (metres > 0.0).then_some(Stature { metres, spread });
-        Some(Region { stature, ..Region::new(center, size, Look::from_bytes(look)?) })
+        let kind = Kind { stature, has_legs: legs > 0.0 };
+        Some(Region { kind, ..Region::new(center, size, Look::from_bytes(look)?) })
     };
     unframed(bytes)?.into_iter().map(from_bytes).collect()
 }
@@ -106,8 +107,8 @@ mod tests {
     fn regions_arrive_as_they_were_sent_or_not_at_all() {
         let look = Look::new(&[0.6, 0.8], -0.5, 12.0, &[0.4]);
         let plain = Region::new(DVec2::new(0.25, 0.5), DVec2::new(0.125, 1.0), look);
-        let stature = Some(Stature { metres: 0.1, spread: 0.2 });
-        let regions = vec![Region { stature, ..plain.clone() }, plain];
+        let kind = Kind { stature: Some(Stature { metres: 0.1, spread: 0.2 }), has_legs: true };
+        let regions = vec![Region { kind, ..plain.clone() }, plain];
         let sent = regions_to_bytes(&regions);
         assert_eq!(regions_from_bytes(&sent), Some(regions));
         assert_eq!(regions_from_bytes(&sent[..sent.len() - 1]), None);

@@ -255,6 +255,8 @@ pub struct Detected {
 pub enum Finds {
     /// The likeliest first.
     Detected(Vec<Detected>),
+    /// Nothing was found, which says nothing.
+    TooDark,
     /// There is no finder, so here is the frame for a model to point into.
     Unaided {
         snapshot: Snapshot,

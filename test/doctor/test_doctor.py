@@ -66,6 +66,7 @@ def test_its_configuration_alone_drives_the_simulator_and_moves_its_head(robot):
     assert written == {
         "camera.topic": "eye/picture",
         "camera.field_of_view_deg": 75,
+        "camera.trust_field_of_view": False,
         "depth.topic": "depth/image_raw",
     }
     assert "0.83 m above base_link" in found["mount"] and "75 degrees" in found["lens"]

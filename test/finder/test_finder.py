@@ -248,6 +248,17 @@ def test_a_failed_download_is_explained_and_leaves_nothing(hub, tmp_path, fault,
     assert not list((tmp_path / "finders").iterdir())
 
 
+def test_a_model_that_cannot_be_used_does_not_replace_an_earlier_one(hub, tmp_path):
+    folder = tmp_path / "finders" / "google--owlvit-base-patch32"
+    folder.mkdir(parents=True)
+    for name in hub.files:
+        (folder / name).write_text("earlier")
+    assert "cannot use" in refusal(finder("fetch", env=hub.env))
+    assert {file.name: file.read_text() for file in folder.iterdir()} == dict.fromkeys(
+        hub.files, "earlier"
+    )
+
+
 def test_a_stalled_download_is_given_up(hub, tmp_path):
     hub.changes, hub.stalls = {WEIGHTS: half}, True
     ended = finder("fetch", env=hub.env | {"HF_HUB_DOWNLOAD_TIMEOUT": "5"})

@@ -1,16 +1,18 @@
 """The real finder on the simulated robot, with no model to help it."""
 
+import array
 import json
 import math
 import signal
 import sqlite3
 import subprocess
+import threading
 
 import psutil
 import pytest
 from autonomous_ai.msg import Activity, Presence
 from autonomous_ai.srv import Operate, ResetMemory, RunScript
-from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import CameraInfo, Image
 
 from evaluation.errands import gap, stage
 from evaluation.player import box_round
@@ -119,6 +121,24 @@ def test_a_thing_just_behind_a_wall_is_not_taken_to_be_gone(robot):
     assert miss(value(robot, "Memory.where('ball')")[0], truth["things"]["ball"]) < 0.4
 
 
+def test_what_cannot_be_seen_in_the_dark_is_not_taken_to_be_gone(robot):
+    relayed, is_dark = robot.probe.create_publisher(Image, "dimmed", 5), threading.Event()
+
+    def relay(frame):
+        if is_dark.is_set():
+            frame.data = array.array("B", bytes([3]) * len(frame.data))
+        relayed.publish(frame)
+
+    robot.configure(perception={"camera": {"topic": "dimmed"}})
+    robot.subscribe(Image, "image_raw", relay, 5)
+    start(robot, 0, 0, -15)
+    value(robot, "Vision.find('ball')")
+    is_dark.set()
+    wait_for(lambda: "too dark" in robot.run_as_guest("Vision.findAll('ball')").error, "night")
+    done = robot.run_as_guest("Movement.approach(Memory.where('ball')[0])")
+    assert "cannot make out the ball" in done.output and value(robot, "Memory.where('ball')")
+
+
 def test_a_damaged_finder_costs_only_what_needs_it(robot, tmp_path):
     start(robot, 0, 0, -15)
     for name in ("config.json", "vocab.json", "merges.txt", "model.safetensors"):
@@ -161,6 +181,8 @@ def test_a_person_from_behind_is_present_listed_and_followed(robot):
     stage(robot, "walk", path=[(0.3, 1.0), (2.0, 0.5)], speed=0.8)
     wait_for(lambda: presence[-1].present, "the person to be noticed", PATIENCE)
     wait_for(lambda: robot.truth()["people"]["person"]["state"] == "standing", "them to stand")
+    assert value(robot, "Vision.findAll('person')")
+    assert all("score" not in each for each in value(robot, "Memory.where('person')"))
     [spot] = value(robot, "Vision.people()")
     assert miss(spot, robot.truth()["people"]["person"]) < 0.3
     value(robot, f"Movement.turnLeft(90); Movement.follow(10, 70, {json.dumps(spot)}); 0")

@@ -97,10 +97,10 @@ impl Doctor {
         };
         let info: CameraInfo = serde_json::from_value(info).unwrap_or_default();
         let lens = info.lens(size.unwrap_or(UVec2::new(info.width, info.height)), &camera.name);
-        // A field of view in the file would be trusted in its place.
         if let (Err(fault), false, Some(_)) = (&lens, info.is_blank(), beside) {
-            let cure = "Calibrate the camera at this size, or set camera.field_of_view_deg.";
-            findings.wrong("lens", format!("{name} {fault}, so nothing can be measured. {cure}"));
+            let cure = "Calibrate the camera at this size. Until then, the robot measures only if \
+                        camera.field_of_view_deg is set and camera.trust_field_of_view is true.";
+            findings.wrong("lens", format!("{name} {fault}. {cure}"));
             return findings;
         }
         let degrees = lens.ok().map(|lens| lens.field_of_view().x.to_degrees().round());
@@ -120,6 +120,8 @@ impl Doctor {
             findings.comment("perception", "A guess. Measure it, or calibrate the camera.");
         }
         findings.set("perception", "camera.field_of_view_deg", degrees.unwrap_or(70.0));
+        findings.comment("perception", "True would also use that where camera_info is wrong.");
+        findings.set("perception", "camera.trust_field_of_view", false);
         findings
     }
 

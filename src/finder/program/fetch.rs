@@ -32,6 +32,9 @@ pub async fn run(name: &str) -> Result<()> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     fs::create_dir_all(&folder).with_context(|| format!("Cannot make {}", folder.display()))?;
+    // An open file outlasts its name.
+    let earlier: io::Result<Vec<_>> =
+        FILES.iter().map(|name| File::open(folder.join(name))).collect();
     let fetched = tokio::select! {
         fetched = hub.fetch_into(&folder) => fetched,
         _ = interrupt.recv() => Err(anyhow!("it was interrupted")),
@@ -47,10 +50,20 @@ pub async fn run(name: &str) -> Result<()> {
         Nouns::load(&weights, &TextTower::load(&folder, &weights)?)
     };
     if let Err(why) = prepare() {
-        fs::remove_dir_all(&folder)?;
+        match earlier {
+            Ok(files) => put_back(files, &folder).context("The earlier model is lost")?,
+            Err(_) => fs::remove_dir_all(&folder)?,
+        }
         bail!("The finder cannot use {name}: {why:#}");
     }
     Ok(writeln!(io::stdout(), "{name} is ready in {}", folder.display())?)
+}
+
+fn put_back(files: Vec<File>, folder: &Path) -> io::Result<()> {
+    FILES.iter().zip(files).try_for_each(|(name, mut earlier)| {
+        let mut file = AtomicWriteFile::open(folder.join(name))?;
+        io::copy(&mut earlier, &mut file).and_then(|_| file.commit())
+    })
 }
 
 struct Hub {

@@ -6,10 +6,10 @@
 mod digest;
 mod fetch;
 mod find;
+mod kinds;
 mod layers;
 mod nouns;
 mod serve;
-mod statures;
 mod text;
 mod tokens;
 mod transformer;

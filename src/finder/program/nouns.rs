@@ -11,7 +11,7 @@ use finder::{Look, Region, folder};
 use support::data_files;
 
 use crate::{
-    layers::Linear, statures::Statures, text::TextTower, vision::Boxes, weights::Weights, wording,
+    kinds::Kinds, layers::Linear, text::TextTower, vision::Boxes, weights::Weights, wording,
 };
 
 /// Bounds the memory that the text tower takes.
@@ -20,7 +20,7 @@ const NOUNS_AT_ONCE: usize = 128;
 pub struct Nouns {
     cosines: Linear,
     dimensions: usize,
-    statures: Statures,
+    kinds: Kinds,
 }
 
 impl Nouns {
@@ -41,8 +41,8 @@ impl Nouns {
             // A disk that is full or read-only costs only time.
             data_files::write(&file, &bytes).ok();
         }
-        let (dimensions, statures) = (text.dimensions(), Statures::among(wording::nouns()));
-        Ok(Self { cosines: Linear::new(&embeddings, dimensions)?, dimensions, statures })
+        let (dimensions, kinds) = (text.dimensions(), Kinds::among(wording::nouns()));
+        Ok(Self { cosines: Linear::new(&embeddings, dimensions)?, dimensions, kinds })
     }
 
     pub fn judge(&self, boxes: &Boxes) -> Result<Vec<Region>> {
@@ -53,7 +53,7 @@ impl Nouns {
         let each = boxes.places.iter().zip(embeddings).zip(cosines).zip(sureness);
         let regions = each.map(|(((&(center, size), embedding), cosines), (&shift, &scale))| {
             let region = Region::new(center, size, Look::new(embedding, shift, scale, cosines));
-            Region { stature: self.statures.of(finder::weigh(cosines, scale).1), ..region }
+            Region { kind: self.kinds.of(finder::weigh(cosines, scale).1), ..region }
         });
         Ok(regions.collect())
     }

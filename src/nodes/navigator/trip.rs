@@ -170,7 +170,10 @@ impl Steering for Trip {
             Goal::Beside(_) | Goal::Across(_)
                 if !world.has_depth || robot.position.distance(target) < 1.5 =>
             {
-                world.gaze(robot, target, self.height.unwrap_or(world.eye_height / 2.0))
+                match self.height {
+                    Some(height) => world.gaze_under(robot, target, height),
+                    None => world.gaze(robot, target, world.eye_height / 2.0),
+                }
             }
             // The depth camera should see the floor that comes next.
             _ => DVec2::Y * if world.has_depth { -0.35 } else { 0.0 },

@@ -6,7 +6,8 @@ use space::{CameraInfo, Lens, Turns};
 
 use crate::settings::PerceptionSettings;
 
-const CURE: &str = "Calibrate the camera, or set camera.field_of_view_deg.";
+const CURE: &str =
+    "Calibrate the camera, or set camera.field_of_view_deg and camera.trust_field_of_view.";
 
 /// For a frame that `turns` have made upright, and of `size`.
 pub fn lens(

@@ -12,6 +12,9 @@ use image::RgbImage;
 use jpeg_encoder::{ColorType, Encoder};
 use protocol::sight::Jpeg;
 
+/// Of 255.
+const DARK: u8 = 30;
+
 const JPEG_QUALITY: u8 = 80;
 const CROP_PIXELS: u32 = 96;
 
@@ -140,6 +143,13 @@ pub fn crop(image: &RgbImage, area: Area) -> Result<Jpeg> {
     let side = (area.size * whole).max_element().max(8.0).min(whole.min_element());
     let square = Area { size: side / whole, ..area }.grown(1.0);
     jpeg(&scale(image, square, UVec2::splat(CROP_PIXELS))?)
+}
+
+/// Whether what is not made out in it may well be there. A night light or a screen does not lift that.
+pub fn is_dark(image: &RgbImage) -> bool {
+    let levels = image.pixels().step_by(7).map(|pixel| pixel.0.into_iter().max());
+    let (count, lit) = (levels.len(), levels.filter(|level| *level > Some(DARK)).count());
+    lit * 10 < count
 }
 
 pub fn jpeg(image: &RgbImage) -> Result<Jpeg> {

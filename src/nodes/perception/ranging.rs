@@ -65,7 +65,8 @@ pub fn range(shot: &Shot, area: Area, earlier: Option<(&Shot, Area)>) -> Result<
     let holders = regions.into_iter().flat_map(|regions| recognition::holders(regions, area));
     let mut tables: Vec<_> = holders.map(|table| under_table(shot, table)).collect();
     tables.retain(|outline| sight.could_stand_on(outline));
-    let hints = Hints { crossing, by_size: line.by_size(), holders: &tables };
+    let stands_free = regions.is_some_and(|regions| recognition::stands_free(regions, area));
+    let hints = Hints { crossing, by_size: line.by_size(), holders: &tables, stands_free };
     let mut sighted = match sight.judge(lidar, hints) {
         Verdict::At { position, by, outline } => {
             let height = line.at(position.distance(sight.from.xy())).z;
@@ -165,7 +166,8 @@ impl<'a> Line<'a> {
         let thing = recognition::pointed_at(self.shot.regions.get()?, self.area)?;
         let area = Area::from(thing);
         let shows_top = self.shot.area.part_of(area).corner().y > EDGE;
-        let stature = thing.stature.filter(|_| shows_top && area.agreement(self.area) > SAME_THING);
+        let stature =
+            thing.kind.stature.filter(|_| shows_top && area.agreement(self.area) > SAME_THING);
         BySize::new(&Line::new(self.shot, area).ok()?.sight(), stature?)
     }
 

@@ -56,15 +56,39 @@ pub fn pointed_at(regions: &[Region], meant: Area) -> Option<&Region> {
     fitting.max_by(|a, b| fit(a).total_cmp(&fit(b)))
 }
 
-/// The things on whose top the one in `area` seems to stand, the surest first.
+/// The tables and seats on whose top the one in `area` seems to stand, the surest first.
 pub fn holders(regions: &[Region], area: Area) -> impl Iterator<Item = Area> {
-    let foot = area.center + DVec2::Y * area.size / 2.0;
-    let holds = move |under: &Area| {
-        let DVec2 { x, y } = under.place_of(foot);
-        under.size.x > 1.2 * area.size.x && (-0.05..1.05).contains(&x) && (-0.15..0.5).contains(&y)
+    round_its_foot(regions, area).filter(move |under| under.place_of(foot(area)).y < 0.5)
+}
+
+/// Whether no table or seat could be holding it up.
+pub fn stands_free(regions: &[Region], area: Area) -> bool {
+    round_its_foot(regions, area).next().is_none()
+}
+
+fn round_its_foot(regions: &[Region], area: Area) -> impl Iterator<Item = Area> {
+    let could_hold = move |under: &Area| {
+        let DVec2 { x, y } = under.place_of(foot(area));
+        // The finder also boxes the whole room.
+        let is_the_room = under.size.min_element() > 0.9;
+        let is_under = (-0.05..1.05).contains(&x) && (-0.15..0.85).contains(&y);
+        is_under && !is_the_room && under.size.x > 1.2 * area.size.x
     };
     let things = finder::things(regions, CANDIDATES).into_iter();
-    things.filter(|thing| thing.thingness >= PLAIN).map(Area::from).filter(holds)
+    things.filter(|it| it.kind.has_legs && it.thingness >= PLAIN).map(Area::from).filter(could_hold)
+}
+
+fn foot(area: Area) -> DVec2 {
+    area.center + DVec2::Y * area.size / 2.0
+}
+
+/// A thing whose kind showed from afar shows it from nearer too.
+pub fn may_be_of_a_kind(earlier: &Region, now: &Region) -> bool {
+    earlier.kind.stature.is_none_or(|then| {
+        now.kind
+            .stature
+            .is_some_and(|now| (now.metres / then.metres).ln().abs() < 2.0 * then.spread)
+    })
 }
 
 pub fn most_alike<'a>(regions: &'a [Region], earlier: &Region) -> Option<&'a Region> {
@@ -133,7 +157,7 @@ impl Expected {
 
 #[cfg(test)]
 mod tests {
-    use finder::Look;
+    use finder::{Kind, Look, Stature};
     use image::RgbImage;
     use space::Pose;
 
@@ -142,7 +166,8 @@ mod tests {
 
     fn region(center: (f64, f64), side: f64, look: [f32; 2]) -> Region {
         let (size, look) = (DVec2::splat(side), Look::new(&look, 0.0, 1.0, &[]));
-        Region { center: center.into(), size, look, thingness: 0.5, stature: None }
+        let kind = Kind { stature: None, has_legs: true };
+        Region { center: center.into(), size, look, thingness: 0.5, kind }
     }
 
     #[test]
@@ -161,6 +186,36 @@ mod tests {
             [Some((&table).into()), None]
         );
         assert_eq!(most_alike(&regions, &region((0.0, 0.0), 1.0, [0.3, 1.0])), Some(&mug));
+    }
+
+    #[test]
+    fn neither_the_whole_room_nor_its_floor_holds_a_thing_up_but_a_chair_may() {
+        let [mug, room, chair] = [(0.1, 0.3), (0.98, 0.5), (0.5, 0.25)]
+            .map(|(side, y)| region((0.5, y), side, [1.0, 0.0]));
+        assert!(stands_free(&[room, mug.clone()], (&mug).into()));
+        let floor = Region { kind: Kind::default(), ..chair.clone() };
+        assert!(stands_free(&[floor, mug.clone()], (&mug).into()));
+        let seated = [chair, mug.clone()];
+        assert!(
+            !stands_free(&seated, (&mug).into()) && holders(&seated, (&mug).into()).count() == 0
+        );
+    }
+
+    #[test]
+    fn a_mug_is_not_taken_for_a_bottle_or_for_a_thing_of_no_kind() {
+        let [mug, cup, bottle, other] =
+            [Some(0.1), Some(0.09), Some(0.3), None].map(|metres| Region {
+                kind: Kind {
+                    stature: metres.map(|metres| Stature { metres, spread: 0.15 }),
+                    has_legs: false,
+                },
+                ..region((0.5, 0.5), 0.1, [1.0, 0.0])
+            });
+        assert_eq!(
+            [&cup, &bottle, &other].map(|it| may_be_of_a_kind(&mug, it)),
+            [true, false, false]
+        );
+        assert!(may_be_of_a_kind(&other, &mug));
     }
 
     #[test]

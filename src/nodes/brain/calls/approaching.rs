@@ -25,6 +25,7 @@ const NO_FINDER: &str = "Searching the home takes the finder, and there is none.
                          or Navigation.explore and Vision.survey.";
 const TOO_LONG: &str = "It was not found in 10 minutes, and the search was broken off. Call \
                         Navigation.search again to go on.";
+const NOT_ALL_SEEN: &str = "It was not found, but the robot could not see everywhere.";
 
 /// What has come of a search's leads so far.
 #[derive(Default)]
@@ -84,7 +85,7 @@ impl<R: Robot> Session<'_, R> {
     async fn search_until_found(&mut self, words: &str) -> Result<Option<Value>, Refusal> {
         let (mut leads, mut progress) = (self.where_is(words).await?, Progress::default());
         leads.retain(|lead| !lead["x"].is_null());
-        let mut view = 0;
+        let (mut view, mut unseen) = (0, None);
         loop {
             for lead in std::mem::take(&mut leads) {
                 if let Some(found) = self.follow_up(words, lead, &mut progress).await? {
@@ -92,7 +93,8 @@ impl<R: Robot> Session<'_, R> {
                 }
             }
             if self.run_journey(Journey::View(view), LONGEST_SEARCH).await? == true {
-                for found in self.look_for(words).await?? {
+                let in_view = self.look_for(words).await?;
+                for found in in_view.map_err(|why| unseen = Some(why)).unwrap_or_default() {
                     leads.push(self.describe(words, &found).await?);
                 }
                 view += 1;
@@ -102,7 +104,9 @@ impl<R: Robot> Session<'_, R> {
                 break;
             }
         }
-        let Some((spot, why)) = progress.unreached else { return Ok(None) };
+        let Some((spot, why)) = progress.unreached else {
+            return unseen.map_or(Ok(None), |why| Err(format!("{NOT_ALL_SEEN} {why}").into()));
+        };
         self.print(&format!("The robot has seen {words} only from afar. {why}"));
         Ok(Some(spot))
     }

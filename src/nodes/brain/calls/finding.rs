@@ -24,9 +24,15 @@ use crate::{
 
 const BLIND: &str = "That thing has not been seen, and the robot has no finder, and no model that \
     can point. If you can see it in a picture, point at it with Vision.locate.";
-const JUST_AHEAD_CM: f64 = 100.0;
+const TOO_DARK: &str = "It is too dark for the robot to see whether that is there.";
+/// How far off a remembered thing is checked: any, and one that the finder would know. It need not drive for that.
+const JUST_AHEAD_CM: (f64, f64) = (100.0, 175.0);
 const JUST_AHEAD_DEGREES: f64 = 30.0;
 const MAX_BOXES: usize = 10;
+const AFTER_THE_NOUN: [&str; 14] = [
+    "of", "on", "in", "at", "by", "near", "next", "beside", "under", "behind", "with", "from",
+    "for", "that",
+];
 
 pub enum Found {
     Detected(Detected),
@@ -79,7 +85,8 @@ impl<R: Robot> Session<'_, R> {
         let is_within =
             |field: &str, most: f64| spot[field].as_f64().is_some_and(|value| value.abs() < most);
         let question = Question::IsInSight(Sought::parse(spot)?.spot?);
-        Ok(is_within("distance", JUST_AHEAD_CM)
+        let reach = if spot["score"].is_number() { JUST_AHEAD_CM.1 } else { JUST_AHEAD_CM.0 };
+        Ok(is_within("distance", reach)
             && is_within("bearing", JUST_AHEAD_DEGREES)
             && self.brain.robot.ask_navigator(Ask { question }).await? == true)
     }
@@ -122,6 +129,7 @@ impl<R: Robot> Session<'_, R> {
         let (brain, pointing) = (self.brain, Pointing::of(self.brain));
         Ok(match brain.robot.ask(FindThing { words: words.into() }).await? {
             Finds::Detected(found) => Ok(found.into_iter().map(Found::Detected).collect()),
+            Finds::TooDark => Err(TOO_DARK.into()),
             Finds::Unaided { snapshot, has_detector, why } => match pointing {
                 Some(pointing) if brain.models.is_there(&brain.settings()).await => {
                     Ok(self.have_pointed(words, snapshot, pointing).await?)
@@ -157,7 +165,12 @@ impl<R: Robot> Session<'_, R> {
 
     /// A search of the memory also finds guesses, and what has only some of the words.
     async fn recollect(&self, words: &str) -> Result<Option<Value>, Refusal> {
-        let is_named = |name: &str| mentions(name, words) || mentions(words, name);
+        let language = self.brain.settings().persona.language.clone();
+        let is_english = language.is_none_or(|language| language.code() == "en");
+        let is_named = |name: &str| {
+            (mentions(name, words) || mentions(words, name))
+                && (!is_english || head_noun(name) == head_noun(words))
+        };
         let is_it = |spot: &Value| {
             !spot["x"].is_null()
                 && spot["inPassing"].is_null()
@@ -197,6 +210,13 @@ impl<R: Robot> Session<'_, R> {
     }
 }
 
+/// The word of an English name that says what the thing is: a table lamp is no table.
+fn head_noun(name: &str) -> Option<String> {
+    let mut words = language::words(name).into_iter();
+    let first = words.next();
+    words.take_while(|word| !AFTER_THE_NOUN.contains(&word.as_str())).last().or(first)
+}
+
 /// Each list of four numbers in a model's `answer` that is about a place between zero and `ends`.
 fn boxes(answer: &str, pointing: Pointing, ends: DVec2) -> Vec<Point> {
     let corner =
@@ -213,6 +233,15 @@ fn boxes(answer: &str, pointing: Pointing, ends: DVec2) -> Vec<Point> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_thing_is_what_its_last_word_says_before_any_word_of_its_place() {
+        let heads = ["Table lamp", "car keys", "the red mug on the table", "cup of tea", "ball"];
+        assert_eq!(
+            heads.map(|name| head_noun(name).unwrap()),
+            ["lamp", "keys", "mug", "cup", "ball"]
+        );
+    }
 
     #[test]
     fn boxes_are_read_from_whatever_surrounds_them() {

@@ -32,6 +32,22 @@ fn out_of_reach<const SCORE: u8>(name: &str, request: Value) -> Result<Value, &'
     })
 }
 
+fn at_night(name: &str, request: Value) -> Result<Value, &'static str> {
+    if name == "FindThing" { Ok(json!(Finds::TooDark)) } else { out_of_reach::<0>(name, request) }
+}
+
+#[test]
+fn in_the_dark_nothing_is_said_not_to_be_there() {
+    with_rig(json!({}), async |rig| {
+        rig.ask(Person, "Where is the ball?").await;
+        rig.brain.robot.eyes.set(Some(at_night));
+        for function in ["Navigation.search", "Vision.find", "Vision.findAll"] {
+            let why = rig.call(function, json!(["ball"])).await.unwrap_err();
+            assert!(why.contains("too dark"), "{function}: {why}");
+        }
+    });
+}
+
 #[test]
 fn a_search_finds_what_is_plain_to_see_though_there_is_no_way_to_it() {
     with_rig(json!({}), async |rig| {

@@ -148,9 +148,14 @@ impl Pilot<'_> {
     }
 
     async fn face(&mut self, target: Target) -> Result<(), Refusal> {
-        let (gaze, heading, kind) = {
+        let gaze = self.navigator.world.lock().gaze_at(&target)?;
+        self.turn_and_aim(gaze).await
+    }
+
+    async fn turn_and_aim(&mut self, gaze: DVec2) -> Result<(), Refusal> {
+        let (heading, kind) = {
             let world = self.navigator.world.lock();
-            (world.gaze_at(&target)?, world.pose()?.yaw, world.base.kind)
+            (world.pose()?.yaw, world.base.kind)
         };
         match kind.min_turn_radius() {
             0.0 => self.command(Command::Turn(Radians(gaze.x), None)).await.map(drop)?,

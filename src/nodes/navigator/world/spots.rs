@@ -12,6 +12,9 @@ use space::{Pose, angles, wrapped};
 
 use super::{Destination, JUMPED, World};
 
+/// A thing that is these radians above the middle of the view is in any camera's picture.
+const HEADROOM: f64 = 0.22;
+
 /// Most things are about this many metres off, which matters once the robot has moved.
 const GUESS: f64 = 3.0;
 
@@ -150,6 +153,12 @@ impl World {
     /// At a point `height` above the floor: radians to the left of straight ahead, and above it.
     pub fn gaze(&self, robot: Pose, point: DVec2, height: f64) -> DVec2 {
         angles(robot.sees(point).extend(height - self.eye_height))
+    }
+
+    /// At a thing, and low enough to show the feet of what it stands on, which tell where that begins.
+    pub fn gaze_under(&self, robot: Pose, point: DVec2, height: f64) -> DVec2 {
+        let at_it = self.gaze(robot, point, height);
+        at_it.with_y(self.gaze(robot, point, height / 2.0).y.max(at_it.y - HEADROOM))
     }
 
     pub fn gaze_at(&self, target: &Target) -> Result<DVec2, Refusal> {

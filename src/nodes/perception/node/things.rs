@@ -112,8 +112,13 @@ async fn find(eyes: &Eyes<'_>, detector: &Detector<'_>, words: &str) -> Result<F
     let regions = eyes.regions(&shot, Some(&image)).await?;
     eyes.offer(&shot, &image)?;
     let found = eyes.find(&image, regions, words, SURE).await?;
+    if found.is_empty() && picture::is_dark(&image) {
+        return Ok(Finds::TooDark);
+    }
+    let people = if found.is_empty() { Vec::new() } else { eyes.people(&shot, &image).await? };
     let describe = |(region, score): &(Region, f32)| {
         let mut found = recognised(eyes, &shot, &image, region)?;
+        found.look.take_if(|_| shows_someone(region, &people));
         (found.score, found.sighted.thing) = (Some(*score), eyes.keep(&shot, region.into()));
         Ok(found)
     };
@@ -138,13 +143,19 @@ async fn look_again(eyes: &Eyes<'_>, request: LookAgain) -> Result<SecondLook> {
         (Some(words), _) => {
             let least = if clue.is_doubted { SURE } else { STILL_THERE };
             let named = eyes.find(&image, &regions, words, least).await?;
-            let Some((region, _)) = named.first() else { return Ok(SecondLook::Missing) };
-            region.into()
+            match named.first() {
+                Some((region, _)) => region.into(),
+                None if picture::is_dark(&image) => return Ok(SecondLook::CannotTell),
+                None => return Ok(SecondLook::Missing),
+            }
         }
         (None, Some((before, area))) => {
             let it = recognition::pointed_at(eyes.regions(before, None).await?, area);
             let shapes = Shapes::new(&eye, &before.eye()?.0, area);
-            regions.retain(|region| shapes.allow(region.into()));
+            regions.retain(|region| {
+                shapes.allow(region.into())
+                    && it.is_none_or(|it| recognition::may_be_of_a_kind(it, region))
+            });
             let alike = it.and_then(|it| recognition::most_alike(&regions, it));
             let shaped = || shapes.best_fit(&regions);
             let Some(region) = alike.or_else(shaped) else { return Ok(SecondLook::CannotTell) };
@@ -161,12 +172,7 @@ async fn notice(eyes: &Eyes<'_>) -> Result<Option<Vec<Detected>>> {
     let image = shot.image()?;
     let people = eyes.people(&shot, &image).await?;
     let mut things = finder::things(eyes.regions(&shot, Some(&image)).await?, MAX_NOTICED);
-    // Nobody has asked for a picture of them to be kept.
-    let shows = |thing: &Region, person: &Area| {
-        let [thing, person] = [Area::from(thing).grown(CROP_MARGIN), *person];
-        thing.overlaps(person) && (person.contains(thing.center) || thing.contains(person.center))
-    };
-    things.retain(|thing| !people.iter().any(|person| shows(thing, person)));
+    things.retain(|thing| !shows_someone(thing, &people));
     let [table, chair, rug] =
         [eyes.mean("table").await?, eyes.mean("chair").await?, eyes.mean("rug").await?];
     let describe = |thing: &Region| {
@@ -184,6 +190,14 @@ async fn notice(eyes: &Eyes<'_>) -> Result<Option<Vec<Detected>>> {
     };
     things.retain(|_| !eyes.is_erased(&shot));
     things.into_iter().map(describe).collect::<Result<_>>().map(Some)
+}
+
+/// Such a thing is not kept by its look, since nobody has asked for a picture of them to be kept.
+fn shows_someone(thing: &Region, people: &[Area]) -> bool {
+    let crop = Area::from(thing).grown(CROP_MARGIN);
+    people.iter().any(|person| {
+        crop.overlaps(*person) && (person.contains(crop.center) || crop.contains(person.center))
+    })
 }
 
 fn recognised(eyes: &Eyes, shot: &Rc<Shot>, image: &RgbImage, region: &Region) -> Result<Detected> {

@@ -61,6 +61,8 @@ pub struct Hints<'a> {
     pub by_size: Option<BySize>,
     /// The outlines of what it seems to stand on.
     pub holders: &'a [Vec<DVec2>],
+    /// The finder has looked, and shows nothing under its foot but the floor.
+    pub stands_free: bool,
 }
 
 #[derive(Debug)]
@@ -102,7 +104,8 @@ impl Sight {
         }
     }
 
-    fn weigh(&self, scan: &Scan, Hints { crossing, by_size, holders }: Hints) -> Verdict {
+    fn weigh(&self, scan: &Scan, hints: Hints) -> Verdict {
+        let Hints { crossing, by_size, holders, stands_free } = hints;
         let is_its_size = |along: f64| by_size.is_none_or(|size| size.allows(along));
         let crossing = crossing.filter(|along| is_its_size(*along));
         let standing = self.standing(scan).filter(|hit| is_its_size(hit.along));
@@ -111,7 +114,9 @@ impl Sight {
         // A cupboard that is as wide as the box holds the thing up, or is the thing.
         let fits = |face: Hit| self.spread * face.along > 0.2 && self.is_filled(scan, &face);
         let over = holders.iter().filter_map(|outline| self.over(outline)).reduce(Stretch::with);
-        let table = over.or_else(|| self.table(scan, reach));
+        // Any two legs to its sides could be a table's.
+        let is_on_the_floor = stands_free && self.foot().is_some_and(|along| along <= reach + 0.3);
+        let table = over.or_else(|| self.table(scan, reach).filter(|_| !is_on_the_floor));
         let table = table.filter(|_| !screen.or(standing).is_some_and(fits));
         if let Some(hit) = standing {
             let is_in_doubt =
@@ -324,6 +329,9 @@ mod tests {
         };
         assert_eq!(covers(1.3, [false; 2]), [true, false, false]);
         assert_eq!(covers(1.3, [false, true]), [true, true, false]);
+        let stranger = sweep(6.0, &[legs(2.0, 2.7, 0.6), vec![(1.2, -1.0, 0.015)]].concat());
+        let cut_off = Sight { goes_on: [false, true], ..boxed(2.0, 1.3, 0.0..0.75) };
+        assert!(!hull::contains(&cut_off.cover(Some(&stranger)), (1.6, -0.7).into()));
     }
 
     #[test]
@@ -360,6 +368,18 @@ mod tests {
         let shoe =
             |distance| judged(boxed(distance, 0.1, 0.0..0.1), &sweep(9.0, &[]), distance + 0.1);
         assert_eq!([shoe(2.0), shoe(6.0)], [Some((20.0, Ranger::Floor, true)), None]);
+    }
+
+    #[test]
+    fn legs_to_each_side_of_a_shoe_are_no_table_if_the_finder_shows_none() {
+        let (shoe, room) = (boxed(2.0, 0.25, 0.0..0.1), sweep(2.3, &legs(1.0, 1.3, 0.5)));
+        let at = |stands_free| match shoe
+            .judge(Some(&room), Hints { stands_free, ..Hints::default() })
+        {
+            Verdict::At { position, .. } => Some((position.x * 10.0).round()),
+            Verdict::Unsure { .. } => None,
+        };
+        assert_eq!([at(false), at(true)], [None, Some(20.0)]);
     }
 
     #[test]

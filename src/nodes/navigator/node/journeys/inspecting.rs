@@ -43,7 +43,7 @@ impl Pilot<'_> {
             if self.asks_to_pass {
                 return Ok(Value::Null);
             }
-            self.face(Target::Spot(target.clone())).await?;
+            self.face_with_its_floor(&target).await?;
             let point = match &best {
                 Some(unranged) if spot.is_none() => unranged.point(),
                 _ => world.lock().pin(Target::Spot(target))?.1,
@@ -97,6 +97,15 @@ impl Pilot<'_> {
         }?;
         described["isSeen"] = is_seen.into();
         Ok(described)
+    }
+
+    async fn face_with_its_floor(&mut self, spot: &Spot) -> Result<(), Refusal> {
+        let gaze = {
+            let world = self.navigator.world.lock();
+            let point = world.find(&world.destination(spot))?.position;
+            world.gaze_under(world.pose()?, point, spot.height.unwrap_or(world.eye_height))
+        };
+        self.turn_and_aim(gaze).await
     }
 
     fn is_near(&self, spot: &Spot) -> Result<bool, Refusal> {

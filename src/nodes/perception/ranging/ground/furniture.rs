@@ -16,6 +16,7 @@ const TOPS: [Range<f64>; 2] = [0.36..0.52, 0.66..0.8];
 /// How deep and long a table is, how deep a shelf, and how high and how deep a cupboard or a sofa may be.
 const TABLE_DEPTH: f64 = 0.8;
 const TABLE_LENGTH: f64 = 1.35;
+const TABLE_DIAGONAL: f64 = 1.8;
 pub const SHELF_DEPTH: f64 = 0.28;
 const FURNITURE: (f64, f64) = (1.2, 0.7);
 
@@ -42,15 +43,19 @@ impl Sight {
         let mut inside = hits.iter().filter(|hit| hit.along > nearest && is_inside(hit));
         let Some(front) = inside.find(is_its_own) else { return Vec::new() };
         let foot = self.foot().unwrap_or(front.along).max(front.along).min(floor.end);
-        let is_under = |hit: &&Hit| match is_inside(hit) {
-            true => (nearest..foot + TABLE_LENGTH).contains(&hit.along),
-            // Its nearest leg may be out of the picture.
-            false => {
-                self.goes_on[usize::from(hit.aside < 0.0)]
-                    && hit.point.distance(front.point) < TABLE_LENGTH
-            }
+        let is_under =
+            |hit: &&Hit| is_inside(hit) && (nearest..foot + TABLE_LENGTH).contains(&hit.along);
+        let under: Vec<_> = hits.iter().filter(is_under).collect();
+        let legs = || under.iter().filter(|hit| hit.part == Part::Leg);
+        // Its nearest leg may be out of the picture, but is no further from the others than a table is wide.
+        let is_unseen_part = |hit: &&Hit| {
+            !is_inside(hit)
+                && self.goes_on[usize::from(hit.aside < 0.0)]
+                && hit.point.distance(front.point) < TABLE_LENGTH
+                && legs().all(|leg| leg.point.distance(hit.point) < TABLE_DIAGONAL)
         };
-        hull::around(hits.iter().filter(is_under).map(|hit| hit.point), OVERHANG)
+        let all = hits.iter().filter(is_unseen_part).chain(under.iter().copied());
+        hull::around(all.map(|hit| hit.point), OVERHANG)
     }
 
     /// The part of the line of sight that is over `outline`, without its margin.

@@ -16,7 +16,7 @@ from harness import stored
 from processes import PROGRAMS, free_port, wait_for
 
 TOKEN = "tk_" + "a" * 29
-HASH = "$2a$10$YLiO8U21sX1uhZamTLJXHuxgVC0Z/GKISibrKCLohPgtG7yIxSk4C"  # Of a password nobody uses.
+HASH = "$2a$10$" + "." * 53  # No password has it.
 AWKWARD = 'Zoë said: "a&b=c #1 %41"\r\nX-Priority: 5 {{.x}} <b>你好'
 
 
@@ -71,8 +71,8 @@ def ntfy(robot, tmp_path):
 
 
 def store_token(robot, ntfy):
-    command = [PROGRAMS / "key", "--data-dir", robot.data_dir, "set", ntfy.origin]
-    subprocess.run(command, input=TOKEN, text=True, env=robot.env, check=True)
+    command = [PROGRAMS / "key", "set", ntfy.origin, "--data-dir", robot.data_dir]
+    subprocess.run(command, input=TOKEN, text=True, env=os.environ | robot.env, check=True)
 
 
 def notify(robot, text, options="{}"):

@@ -34,7 +34,7 @@ pub use noticed::{Noticed, Recognised};
 use protocol::Tokens;
 pub use schedules::{MAX_SCHEDULES, Schedule};
 use serde::{Deserialize, Serialize};
-pub use sightings::{Sighting, is_same_spot};
+pub use sightings::{Sighting, head_noun, is_same_spot};
 pub use soul::loses_most;
 pub use store::{DATABASE_FILE, Revision, Store};
 pub use words::bears_on;

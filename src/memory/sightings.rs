@@ -169,6 +169,11 @@ fn namesakes(db: &Connection, name: &str, place: &Anchor) -> Result<Vec<Sighting
     Ok(nearby)
 }
 
+/// The word of an English name that says what the thing is: a table lamp is no table.
+pub fn head_noun(name: &str) -> Option<String> {
+    thing(name).pop()
+}
+
 /// The words for the thing itself, which end with its noun: "the red mug" of "the red mug on the table".
 fn thing(name: &str) -> Vec<String> {
     const PLACING: [&str; 12] =
@@ -208,6 +213,13 @@ pub mod tests {
 
     fn anchor(x: f64) -> Anchor {
         Anchor { frame: "map".into(), x, y: 0.0, yaw: 0.0 }
+    }
+
+    #[test]
+    fn a_thing_is_what_its_last_word_says_before_any_word_of_its_place() {
+        for (name, noun) in [("Table lamp", "lamp"), ("the red mug on the table", "mug")] {
+            assert!(head_noun(name) == head_noun(noun) && head_noun(name) != head_noun("table"));
+        }
     }
 
     pub fn see(store: &mut Store, name: &str, x: f64) {

@@ -4,8 +4,10 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import urllib.request
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from autonomous_ai.msg import Activity
@@ -129,3 +131,17 @@ def test_notices_wait_through_an_outage_a_power_cut_and_a_missing_token(robot, n
     store_token(robot, ntfy)
     [text] = wait_for(ntfy.texts, "the notice", 120)
     assert "has failed" in text and "Oh dear." in text
+
+
+def test_a_trigger_that_came_while_the_robot_was_off_is_done_when_it_starts(robot, model, start):
+    file, then = robot.data_dir / "triggers.json", datetime.now(UTC) - timedelta(minutes=20)
+    then, robot.env["TZ"] = then.replace(second=0), "UTC"
+    start({"triggers": {"tea": {"at": f"{then:%H:%M}", "send": "Tea.", "catch_up_seconds": 3600}}})
+    wait_for(file.exists, "the disk")
+    assert not model.requests
+    robot.nodes["brain"].stop(signal.SIGKILL)
+    standing = json.loads(file.read_text())["tea"]
+    file.write_text(json.dumps({"tea": standing | {"due": int(then.timestamp())}}))
+    robot.restart("brain")
+    wait_for(lambda: model.requests, "the trigger")
+    assert "minutes ago, so you are late. Tea." in model.requests[0].text

@@ -7,18 +7,19 @@ use memory::Schedule;
 use protocol::{Refusal, brain::Form};
 use script::{Reminder, When};
 use strum::IntoEnumIterator;
-use support::Mark;
+use support::{Mark, data_files};
 use tokio::{task::spawn_blocking, time::timeout};
 
 use crate::{
     brain::{Brain, Ticket, now},
     caller::{Caller, Reach},
-    jobs::{Agenda, Effect, JobId, Maker, Moment, Order, Stage},
+    jobs::{Agenda, Effect, JobId, Maker, Moment, Order, Stage, Standing},
     mind::{Request, Source},
     robot::{Activity, Robot},
 };
 
 const TICK: Duration = Duration::from_millis(100);
+const TRIGGERS_FILE: &str = "triggers.json";
 const NEEDS_MODEL: &str =
     "A scheduled text is a request to the robot's model, so schedule a function.";
 
@@ -62,6 +63,8 @@ impl<R: Robot> Secretary<'_, R> {
     pub async fn run(self) -> Infallible {
         let (brain, mut tickets) = (self.0, BTreeMap::<JobId, Ticket>::new());
         self.complain(self.restore().await);
+        self.complain(self.restore_triggers());
+        let mut stored = brain.agenda().earlier.clone();
         loop {
             brain
                 .wait_until(|| !brain.agenda().is_empty() || !brain.settings().triggers.is_empty())
@@ -73,6 +76,11 @@ impl<R: Robot> Secretary<'_, R> {
             let effects = brain.agenda().take_effects();
             for effect in effects {
                 self.complain(self.carry_out(effect).await);
+            }
+            let standings = brain.agenda().standings();
+            if standings != stored {
+                stored = standings.clone();
+                self.complain(self.store_triggers(standings).await);
             }
             match request {
                 Some((id, request)) => drop(tickets.insert(id, brain.submit(request))),
@@ -114,6 +122,21 @@ impl<R: Robot> Secretary<'_, R> {
             self.consult(|agenda, now| agenda.restore(stored, is_marked, now));
         }
         Ok(())
+    }
+
+    /// They are for this start alone: a trigger that is added again later has missed nothing.
+    fn restore_triggers(&self) -> Result<()> {
+        let file = self.0.data_dir.join(TRIGGERS_FILE);
+        if self.0.settings().triggers.is_empty() {
+            return data_files::remove(&file);
+        }
+        self.0.agenda().earlier = data_files::read_json(&file)?.unwrap_or_default();
+        Ok(())
+    }
+
+    async fn store_triggers(&self, standings: BTreeMap<String, Standing>) -> Result<()> {
+        let file = self.0.data_dir.join(TRIGGERS_FILE);
+        spawn_blocking(move || data_files::write_json(&file, &standings)).await?
     }
 
     async fn carry_out(&self, effect: Effect) -> Result<()> {
@@ -173,7 +196,7 @@ impl<R: Robot> Secretary<'_, R> {
 
     fn complain(&self, stored: Result<()>) {
         if let Err(failure) = stored {
-            let fault = format!("A schedule may be lost or repeated after a restart. {failure:#}");
+            let fault = format!("A job may be lost or repeated after a restart. {failure:#}");
             self.0.robot.report(Activity::Fault, &fault);
         }
     }

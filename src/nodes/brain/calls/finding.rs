@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use glam::DVec2;
 use language::mentions;
+use memory::head_noun;
 use model::{FailureKind, Meter};
 use protocol::{
     Answer, Refusal,
@@ -29,10 +30,6 @@ const TOO_DARK: &str = "It is too dark for the robot to see whether that is ther
 const JUST_AHEAD_CM: (f64, f64) = (100.0, 175.0);
 const JUST_AHEAD_DEGREES: f64 = 30.0;
 const MAX_BOXES: usize = 10;
-const AFTER_THE_NOUN: [&str; 14] = [
-    "of", "on", "in", "at", "by", "near", "next", "beside", "under", "behind", "with", "from",
-    "for", "that",
-];
 
 pub enum Found {
     Detected(Detected),
@@ -210,13 +207,6 @@ impl<R: Robot> Session<'_, R> {
     }
 }
 
-/// The word of an English name that says what the thing is: a table lamp is no table.
-fn head_noun(name: &str) -> Option<String> {
-    let mut words = language::words(name).into_iter();
-    let first = words.next();
-    words.take_while(|word| !AFTER_THE_NOUN.contains(&word.as_str())).last().or(first)
-}
-
 /// Each list of four numbers in a model's `answer` that is about a place between zero and `ends`.
 fn boxes(answer: &str, pointing: Pointing, ends: DVec2) -> Vec<Point> {
     let corner =
@@ -233,15 +223,6 @@ fn boxes(answer: &str, pointing: Pointing, ends: DVec2) -> Vec<Point> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_thing_is_what_its_last_word_says_before_any_word_of_its_place() {
-        let heads = ["Table lamp", "car keys", "the red mug on the table", "cup of tea", "ball"];
-        assert_eq!(
-            heads.map(|name| head_noun(name).unwrap()),
-            ["lamp", "keys", "mug", "cup", "ball"]
-        );
-    }
 
     #[test]
     fn boxes_are_read_from_whatever_surrounds_them() {

@@ -20,6 +20,7 @@ const OWNERS_VARIABLE: &str =
     "The owner's triggers go by that variable, so it is not yours to set.";
 const ONLY_TALKS: &str =
     "It was asked for during a stop, so it will move nothing and call no command.";
+const PAUSED: &str = "The robot is paused, so this will not come until it is resumed. Say so.";
 const MAX_LOGGED_BYTES: usize = 200;
 
 impl<R: Robot> Session<'_, R> {
@@ -35,6 +36,9 @@ impl<R: Robot> Session<'_, R> {
         self.log(&format!("Made the schedule {id}: {what}"));
         if maker.reach == Reach::TALK {
             self.print(ONLY_TALKS);
+        }
+        if self.brain.state().paused {
+            self.print(PAUSED);
         }
         Ok(id.into())
     }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{
     attempts::Ending,
-    job::{Job, JobId, Moment, Order},
+    job::{Job, JobId, Moment, Order, Standing},
 };
 use crate::{
     caller::Reach,
@@ -66,6 +66,8 @@ pub struct Agenda {
     offset: Option<i64>,
     /// When the triggers that are new are to be checked.
     checks: Vec<(Duration, JobId)>,
+    /// Of the triggers of the run before, until this run's have been taken in.
+    pub earlier: BTreeMap<String, Standing>,
     effects: Vec<Effect>,
 }
 
@@ -76,6 +78,14 @@ impl Agenda {
 
     pub fn schedules(&self) -> impl Iterator<Item = &Schedule> {
         self.jobs.iter().filter(|job| job.trigger.is_none()).map(|job| &job.plan)
+    }
+
+    pub fn standings(&self) -> BTreeMap<String, Standing> {
+        let standing = |job: &Job| match &job.id {
+            JobId::Trigger(name) => Some((name.clone(), job.standing()?)),
+            JobId::Schedule(_) => None,
+        };
+        self.jobs.iter().filter_map(standing).collect()
     }
 
     /// As scripts get them.
@@ -188,13 +198,17 @@ impl Agenda {
             JobId::Trigger(name) => triggers.get(name) == job.trigger.as_ref(),
             JobId::Schedule(_) => true,
         });
+        let mut earlier = std::mem::take(&mut self.earlier);
         for (name, trigger) in triggers {
             if !self
                 .jobs
                 .iter()
                 .any(|job| matches!(&job.id, JobId::Trigger(known) if known == name))
             {
-                let id = self.insert(Job::trigger(name, trigger, &now.clocks), now).id.clone();
+                let job = self.insert(Job::trigger(name, trigger, &now.clocks), now);
+                let missed = earlier.remove(name).and_then(|it| job.catch_up(it, &now.clocks));
+                let (id, plan) = (job.id.clone(), job.plan.clone());
+                self.effects.extend(missed.into_iter().flat_map(|it| news_of(&id, &plan, it)));
                 self.checks.push((now.clocks.steady + PATIENCE, id));
             }
         }
@@ -281,29 +295,31 @@ impl Agenda {
 
     fn end(&mut self, id: &JobId, ending: Ending, clocks: &Clocks) {
         let Some(job) = self.jobs.iter_mut().find(|job| job.id == *id) else { return };
-        let (comes_again, Schedule { text, is_script, due, .. }) = (job.reset(clocks), &job.plan);
+        let comes_again = job.reset(clocks);
         if let JobId::Schedule(id) = id {
-            self.effects.push(Effect::End(*id, *due));
+            self.effects.push(Effect::End(*id, job.plan.due));
         }
-        match ending {
-            Ending::Done => {}
-            Ending::Dropped => {
-                let news =
-                    format!("The {id} is dropped: it was stopped, or is no longer called for.");
-                self.effects.push(Effect::Report(Activity::Event, news));
-            }
-            Ending::Mishap(mishap) => {
-                let news = format!("The {id} {mishap}: {text}");
-                self.effects.push(Effect::Report(Activity::Error, news.clone()));
-                self.effects.push(Effect::Notify(news));
-                let words = format!("Say that what was scheduled {mishap}. It was: {text}");
-                self.effects.extend(is_script.then_some(Effect::OwnUp(words)));
-            }
-        }
+        self.effects.extend(news_of(id, &job.plan, ending));
         self.jobs.retain(|job| comes_again || job.id != *id);
     }
 
     pub fn take_effects(&mut self) -> Vec<Effect> {
         std::mem::take(&mut self.effects)
     }
+}
+
+fn news_of(id: &JobId, Schedule { text, is_script, .. }: &Schedule, ending: Ending) -> Vec<Effect> {
+    let (mishap, owns_up) = match &ending {
+        Ending::Done => return Vec::new(),
+        Ending::Dropped => {
+            let news = format!("The {id} is dropped: it was stopped, or is no longer called for.");
+            return vec![Effect::Report(Activity::Event, news)];
+        }
+        Ending::Mishap(mishap) => (mishap.as_str(), *is_script),
+        Ending::Missed(mishap) => (*mishap, false),
+    };
+    let news = format!("The {id} {mishap}: {text}");
+    let words = format!("Say that what was scheduled {mishap}. It was: {text}");
+    let told = [Effect::Report(Activity::Error, news.clone()), Effect::Notify(news)];
+    told.into_iter().chain(owns_up.then_some(Effect::OwnUp(words))).collect()
 }

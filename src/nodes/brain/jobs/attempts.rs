@@ -10,8 +10,6 @@ use crate::{
     mind::{Answer, Progress, Unfinished},
 };
 
-/// After this many seconds, nobody expects the robot to act on a job any more.
-const STALE: i64 = 300;
 /// Whoever has interrupted a job may have more to say.
 const BREATH: Duration = Duration::from_secs(3);
 /// After a model call that failed, or one that the budget refused.
@@ -22,6 +20,8 @@ pub enum Ending {
     /// It was stopped, or is no longer called for.
     Dropped,
     Mishap(String),
+    /// A mishap that only the owner need hear of.
+    Missed(&'static str),
 }
 
 #[derive(Default)]
@@ -40,23 +40,19 @@ pub struct Attempts {
 }
 
 impl Attempts {
-    pub fn is_stale(&self, due: i64, clocks: &Clocks) -> bool {
-        clocks.seconds().saturating_sub(self.renewed.unwrap_or(due)) > STALE
-    }
-
-    pub fn begin(&mut self, due: i64, clocks: &Clocks) {
-        self.was_stale |= self.is_stale(due, clocks);
+    pub fn begin(&mut self, is_stale: bool) {
+        self.was_stale |= is_stale;
         self.progress.get_or_insert(Progress::Thinking);
         (self.is_in_hand, self.is_stopped) = (true, false);
     }
 
     /// Why a script that is waiting must not begin. It cannot judge whether it is still wanted, as the
     /// model can, and it can only start from its beginning.
-    pub fn bar_to_script(&self, due: i64, clocks: &Clocks) -> Option<Ending> {
+    pub fn bar_to_script(&self, is_stale: bool) -> Option<Ending> {
         let mishap = match self.progress {
             Some(_) if self.is_stopped => return Some(Ending::Dropped),
             Some(Progress::Commanding) => "was interrupted after it had called a command",
-            _ if self.is_stale(due, clocks) => "was not run, because its time is long past",
+            _ if is_stale => "was not run, because its time is long past",
             _ => return None,
         };
         Some(Ending::Mishap(mishap.into()))
@@ -85,7 +81,7 @@ impl Attempts {
                 return Some(Ending::Mishap("has failed".into()));
             }
             Err(Unfinished::Failed(_)) if progress > Progress::Thinking => {
-                return Some(Ending::Done);
+                return Some(Ending::Missed("has failed part-way"));
             }
             Err(Unfinished::Failed(_)) => {
                 self.failures = self.failures.saturating_add(1);

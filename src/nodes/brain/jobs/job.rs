@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::civil;
 use memory::Schedule;
 use protocol::brain::Form;
+use serde::{Deserialize, Serialize};
 
 use super::{
     attempts::{Attempts, Ending},
@@ -14,7 +15,7 @@ use crate::{
     caller::{Reach, Terms},
     causes::{Clocks, Event, Senses, Variables},
     mind::Progress,
-    settings::{BrainSettings, Trigger},
+    settings::{BrainSettings, STALE, Trigger},
 };
 
 /// The wall clock has been set if it has moved this many seconds more or less than the steady one.
@@ -55,6 +56,15 @@ pub struct Order {
     pub limit: Reach,
 }
 
+/// What a restart must know of a daily trigger.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Standing {
+    daily: String,
+    due: i64,
+    is_begun: bool,
+    is_held: bool,
+}
+
 pub struct Job {
     pub id: JobId,
     pub plan: Schedule,
@@ -91,6 +101,39 @@ impl Job {
         };
         job.latch = job.event.as_ref().map(latch);
         Self { id: JobId::Trigger(name.into()), trigger: Some(trigger.clone()), ..job }
+    }
+
+    pub fn standing(&self) -> Option<Standing> {
+        Some(Standing {
+            daily: self.plan.daily.clone()?,
+            due: self.plan.due?,
+            is_begun: self.attempts.progress.is_some(),
+            is_held: self.limit != Reach::FULL,
+        })
+    }
+
+    /// Makes it due, if its time came while the robot was off. Or else, why that time is lost.
+    pub fn catch_up(&mut self, earlier: Standing, clocks: &Clocks) -> Option<Ending> {
+        let is_the_same = self.plan.daily.as_ref() == Some(&earlier.daily);
+        (is_the_same && earlier.due <= clocks.seconds()).then_some(())?;
+        // Of all that have come since.
+        let latest = clocks.next(self.daily()?, clocks.seconds() - DAY)?.max(earlier.due);
+        let is_that_time = latest == earlier.due;
+        if is_that_time && earlier.is_begun {
+            Some(Ending::Missed("was cut short by a restart"))
+        } else if self.is_stale(latest, clocks) {
+            Some(Ending::Missed("was missed, because the robot was off"))
+        } else {
+            self.plan.due = Some(latest);
+            self.limit = if is_that_time && earlier.is_held { Reach::TALK } else { Reach::FULL };
+            None
+        }
+    }
+
+    fn is_stale(&self, due: i64, clocks: &Clocks) -> bool {
+        let window = self.trigger.as_ref().map_or(STALE, |trigger| trigger.catch_up);
+        clocks.seconds().saturating_sub(self.attempts.renewed.unwrap_or(due))
+            > window.as_secs() as i64
     }
 
     pub fn form(&self) -> Form {
@@ -172,18 +215,20 @@ impl Job {
         let due = self.came(&now.clocks).filter(|_| !self.attempts.is_in_hand)?;
         // One that comes again with its next event is not made up for.
         if let Some(event) = self.event.as_ref().filter(|_| self.latch.is_some()) {
-            let attempts = &mut self.attempts;
             let has_cleared = event.holds(now.variables) == Some(false);
             if event.is_comparison() && !has_cleared {
-                attempts.renewed = Some(now.clocks.seconds());
+                self.attempts.renewed = Some(now.clocks.seconds());
             }
-            let is_over = attempts.is_stale(due, &now.clocks)
-                || (has_cleared && (attempts.progress.is_some() || now.is_paused));
-            if is_over || attempts.is_stopped || now.is_estopped {
+            let is_over = has_cleared && (self.attempts.progress.is_some() || now.is_paused);
+            if is_over || self.attempts.is_stopped || now.is_estopped {
                 return Some(Ending::Dropped);
             }
+            if self.is_stale(due, &now.clocks) {
+                let missed = Ending::Missed("could not be done in time");
+                return Some(if now.is_paused { Ending::Dropped } else { missed });
+            }
         }
-        self.attempts.bar_to_script(due, &now.clocks).filter(|_| self.plan.is_script)
+        self.attempts.bar_to_script(self.is_stale(due, &now.clocks)).filter(|_| self.plan.is_script)
     }
 
     pub fn interrupts(&self, settings: &BrainSettings) -> bool {
@@ -202,7 +247,7 @@ impl Job {
         if let Some(latch) = self.latch.as_mut().filter(|_| self.attempts.progress.is_none()) {
             latch.count(clocks.steady);
         }
-        self.attempts.begin(due, clocks);
+        self.attempts.begin(self.is_stale(due, clocks));
         // A small model that reads of scheduling schedules it again.
         let is_bare = self.plan.is_script || settings.model.small;
         Order {

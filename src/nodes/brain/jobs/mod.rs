@@ -9,4 +9,4 @@ mod latch;
 mod tests;
 
 pub use agenda::{Agenda, Effect, Maker, Stage};
-pub use job::{JobId, Moment, Order};
+pub use job::{JobId, Moment, Order, Standing};

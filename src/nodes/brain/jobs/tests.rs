@@ -74,7 +74,9 @@ impl Rig {
     }
 
     fn restart(&mut self) {
-        let stored: Vec<_> = std::mem::take(&mut self.agenda).schedules().cloned().collect();
+        let before = std::mem::take(&mut self.agenda);
+        let stored: Vec<_> = before.schedules().cloned().collect();
+        self.agenda.earlier = before.standings();
         for plan in stored {
             self.consult(|agenda, now, _| agenda.restore(plan, |_| false, now));
         }
@@ -161,6 +163,31 @@ fn a_trigger_makes_up_for_no_day_that_a_wrong_clock_showed() {
     rig.run(1);
     rig.set_clock(9 * DAY);
     assert_eq!(rig.times(24), ["11 07:30"]);
+}
+
+#[test]
+fn a_trigger_that_falls_in_a_power_cut_is_done_within_its_window_and_else_reported() {
+    let outcome = |minutes_off: i64, has_begun| {
+        let mut rig = Rig::at("2027-01-01T07:28");
+        rig.settings = testing::settings(json!({
+            "triggers.t.at": "7:30", "triggers.t.send": "Tea.", "triggers.t.catch_up_seconds": 3600,
+        }));
+        rig.run(1);
+        rig.set_clock(60);
+        if has_begun {
+            rig.consult(|agenda, now, settings| {
+                agenda.next(&now.clocks, settings, |_| true).unwrap()
+            });
+        }
+        rig.set_clock(minutes_off * 60);
+        rig.restart();
+        let done = rig.run(5).len();
+        let effects = rig.agenda.take_effects();
+        (done, effects.iter().filter(|it| matches!(it, Effect::Notify(_))).count())
+    };
+    let minutes = [30, 90, 3 * 1440 + 30, 3 * 1440 + 90];
+    assert_eq!(minutes.map(|off| outcome(off, false)), [(1, 0), (0, 1), (1, 0), (0, 1)]);
+    assert_eq!(outcome(1, true), (0, 1));
 }
 
 #[test]

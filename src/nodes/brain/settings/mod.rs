@@ -8,7 +8,7 @@ use params::{Reader, Settings};
 use protocol::Tokens;
 use script::ScriptLimits;
 use serde::Serialize;
-pub use trigger::Trigger;
+pub use trigger::{STALE, Trigger};
 
 use crate::library::{self, Files, Library, MAX_INSTRUCTION_BYTES};
 

@@ -10,6 +10,9 @@ use crate::causes::{EVENT_FORMS, Event, time_of_day};
 
 const COOLDOWN: &str = "The least time between two firings on an event. 0: a comparison with send \
     fires five times at will, and then every 5 minutes.";
+const CATCH_UP: &str = "How late it may still be done in full, as after a power cut.";
+/// After this long, nobody expects the robot to act on a job any more.
+pub const STALE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, PartialEq)]
 pub struct Trigger {
@@ -18,6 +21,7 @@ pub struct Trigger {
     pub skill: Option<String>,
     pub interrupts: bool,
     pub cooldown: Duration,
+    pub catch_up: Duration,
 }
 
 impl Trigger {
@@ -42,6 +46,7 @@ impl Trigger {
             skill,
             interrupts: p.flag("interrupt", false, "Whether it ends the request that is running."),
             cooldown: p.seconds("cooldown_seconds", 0.0, 0.0..=86400.0, COOLDOWN),
+            catch_up: p.seconds("catch_up_seconds", STALE.as_secs_f64(), 1.0..=86400.0, CATCH_UP),
         }
     }
 

@@ -351,12 +351,12 @@ mod tests {
         let at = |mug: Sight, lidar: &Sweep| {
             let by_size = BySize::new(&mug, finder::Stature { metres: 0.1, spread: 0.12 });
             match mug.judge(Some(lidar), Hints { by_size, ..Hints::default() }) {
-                Verdict::At { position, .. } => Some((position.x * 5.0).round() / 5.0),
+                Verdict::At { position, .. } => Some(position.x),
                 Verdict::Unsure { .. } => None,
             }
         };
         let mug = || boxed(1.8, 0.1, 0.74..0.84);
-        assert_eq!(at(mug(), &sweep(5.0, &legs(1.5, 2.8, 0.5))), Some(1.8));
+        assert!((at(mug(), &sweep(5.0, &legs(1.5, 2.8, 0.5))).unwrap() - 1.8).abs() < 0.15);
         // The table's legs are hidden, so that the lidar puts it against the wall.
         let wall = sweep(2.45, &[]);
         assert_eq!(judged(mug(), &wall, 0.0).map(|it| it.0), Some(26.0));

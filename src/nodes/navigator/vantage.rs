@@ -15,6 +15,8 @@ const LENGTH: f64 = 5.0;
 const WELL_SEEN: std::ops::Range<f64> = 0.7..2.6;
 /// Radians between the two lines of sight.
 const PARALLAX: f64 = 0.22;
+/// Radians that any camera takes in at once.
+const ONE_VIEW: f64 = 0.7;
 /// What a view with less is worth. In a corridor there is no other, and the lidar sees more from nearer.
 const HEAD_ON: f64 = 0.25;
 /// In metres.
@@ -47,12 +49,14 @@ pub fn choose(world: &World, from: DVec2, way: DVec2, nearest: f64) -> Option<Va
                 && parallax(point) < 1.2
                 && is_clear(position, **point)
         };
-        let shown: Vec<_> = line.iter().filter(shows).collect();
+        let mut shown: Vec<_> = line.iter().filter(shows).collect();
+        let first = **shown.first()? - position;
+        shown.retain(|point| first.angle_to(**point - position).abs() < ONE_VIEW);
         let worth = |point: &&DVec2| if parallax(point) < PARALLAX { HEAD_ON } else { 1.0 };
         let worth: f64 = shown.iter().map(worth).sum();
         // What is only just wide enough may not be, when the lidar has seen it from nearer.
         let tightness = f64::from(planner.room_at(position) < world.way_radius() + ELBOW_ROOM);
-        let facing = **shown.get(shown.len() / 2)?;
+        let facing = **shown.get((shown.len() - 1) / 2)?;
         let reach = shown.last()?.distance(from);
         Some((Vantage { position, facing, reach }, worth - trip / 4.0 - tightness))
     };

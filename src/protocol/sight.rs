@@ -206,6 +206,12 @@ pub struct Sighted {
 }
 
 impl Sighted {
+    /// The metres over the ground by which its line of sight misses `point`.
+    pub fn passes_by(&self, point: DVec3) -> f64 {
+        let way = self.direction.truncate().normalize_or_zero();
+        way.perp_dot((point - self.from).truncate()).abs()
+    }
+
     /// Where it is, or else the nearest that it may be.
     pub fn point(&self) -> DVec3 {
         let step = self.direction / self.direction.truncate().length().max(0.1);

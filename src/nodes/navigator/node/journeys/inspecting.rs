@@ -21,6 +21,8 @@ const LOOKS: usize = 4;
 const GOOD_LOOK: f64 = 1.2;
 /// It does not set out to come less than this nearer.
 const WORTH_A_TRIP: f64 = 0.6;
+/// A thing is not where it was measured to be if a line of sight to it misses that by these metres.
+const OFF_THE_LINE: f64 = 0.25;
 
 const NO_VANTAGE: &str = "The robot cannot tell how far that is, and has no room to look at it \
                           from another side.";
@@ -75,16 +77,20 @@ impl Pilot<'_> {
             }
             world.lock().note_thing(&again);
             if again.found.is_err() && spot.is_some() {
-                doubted = Some((best.take(), spot.take()));
+                doubted = Some((best.take(), spot.take(), point));
             }
+            doubted.take_if(|(.., first)| again.passes_by(*first) > OFF_THE_LINE);
             spot = again.found.is_ok().then(|| world.lock().spot_at(again.point()));
             (clue.thing, best) = (again.thing, Some(again));
             if spot.as_ref().map(|spot| self.is_near(spot)).transpose()? == Some(true) {
                 break;
             }
         }
-        // It is there, and for want of a better measure, the first stands.
-        let (best, spot) = doubted.filter(|_| spot.is_none()).unwrap_or((best, spot));
+        // For want of a better measure, the first stands if no look has spoken against it.
+        let (best, spot) = match doubted {
+            Some((first, its_spot, _)) if spot.is_none() => (first, its_spot),
+            _ => (best, spot),
+        };
         let mut world = world.lock();
         let mut described = match (best, spot) {
             (Some(best), spot) if best.found.is_ok() == spot.is_some() => {

@@ -154,7 +154,7 @@ def test_a_damaged_finder_costs_only_what_needs_it(robot, tmp_path):
 
 
 def test_a_cup_that_one_view_cannot_range_is_reached_by_a_second(robot, model):
-    # Along its table. Whether its size ranges it from there depends on what the finder takes it for.
+    # Along its table. Whether its size ranges it depends on what the finder takes it for.
     start(robot, 3.7, -1.0, -10)
     robot.send()
     told = robot.run(
